@@ -1,0 +1,80 @@
+// Package identity turns a request's credential into a [Caller].
+package identity
+
+import (
+	"crypto/sha256"
+	"encoding/base64"
+	"encoding/binary"
+	"errors"
+	"net/http"
+	"time"
+)
+
+// A Kind says what sort of party is calling, and so how it is decided.
+type Kind string
+
+// The kinds of caller.
+const (
+	Anonymous Kind = "anonymous" // no credential
+	Person    Kind = "person"    // a person's own sign-in; decided in Cedar
+	Client    Kind = "client"    // any other OAuth access token; decided by scopes
+)
+
+// A Caller is who a credential proved to be calling. Callers are shared between
+// requests: never change one.
+type Caller struct {
+	Kind Kind `json:"kind"`
+	// Issuer is the URL of whoever vouches for the caller.
+	Issuer string `json:"issuer,omitempty"`
+	// Subject is the caller's id as policies name it. The people of a named
+	// issuer are "name:subject".
+	Subject string `json:"subject,omitempty"`
+	// ClientID is the OAuth client, for the kind Client.
+	ClientID string   `json:"clientId,omitempty"`
+	Groups   []string `json:"groups,omitempty"`
+	Scopes   []string `json:"scopes,omitempty"`
+	// Tenant is the organization that the credential names, if it names one.
+	Tenant string `json:"tenant,omitempty"`
+	// Expires is when the credential ends.
+	Expires time.Time `json:"expires,omitzero"`
+}
+
+// An Owner is a digest of who a caller is. It is the same across token
+// refreshes and is safe to use in keys.
+type Owner string
+
+// AnonymousOwner owns what anonymous callers start. They all share it, so their
+// ids are random and are never listed.
+const AnonymousOwner Owner = "anonymous"
+
+// Owner returns the owner of the tasks and conversations that c starts.
+func (c *Caller) Owner() Owner {
+	if c.Kind == Anonymous {
+		return AnonymousOwner
+	}
+	sum := Digest(string(c.Kind), c.Issuer, c.Subject, c.ClientID)
+	return Owner(base64.RawURLEncoding.EncodeToString(sum[:18]))
+}
+
+// Digest hashes a list of strings so that no other list gives the same input.
+func Digest(fields ...string) [sha256.Size]byte {
+	input := make([]byte, 0, 256)
+	for _, field := range fields {
+		input = append(binary.AppendUvarint(input, uint64(len(field))), field...)
+	}
+	return sha256.Sum256(input)
+}
+
+// A Resolver finds the caller of a request from its headers; it must not read
+// the body. It returns [ErrNoCredential] when the request has none, an error
+// wrapping [ErrInvalid] when it has a bad one, and an error wrapping
+// [ErrUnavailable] when it cannot tell just now.
+type Resolver func(*http.Request) (*Caller, error)
+
+// The ways in which a [Resolver] fails.
+var (
+	ErrNoCredential = errors.New("no credential")
+	// ErrInvalid's wrappers are shown to the caller, and never quote the credential.
+	ErrInvalid     = errors.New("invalid credential")
+	ErrUnavailable = errors.New("the credential cannot be checked just now")
+)
