@@ -1,0 +1,57 @@
+# Each is a folder of functions/. `sam build` asks for build-<Name>Function.
+FUNCTIONS := card rpc jwks worker
+
+LINTER_VERSION := 2.12.2
+LINTER := .tools/bin/golangci-lint
+
+# The race detector needs cgo, and so a C compiler.
+RACE ?= $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
+
+# $(call bootstrap,GOARCH,function,folder)
+bootstrap = CGO_ENABLED=0 GOOS=linux GOARCH=$1 go build -tags lambda.norpc -trimpath -ldflags "-s -w" \
+	-o "$3/bootstrap" ./functions/$2
+
+.PHONY: help dev test lint build build-host deploy integration bench
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z][a-zA-Z%-]*:.*## / { printf "  %-17s%s\n", $$1, $$2 }' Makefile
+
+dev: ## Serve the sample agent on this machine
+	go run ./cmd/a2agate dev
+
+test: ## Run the tests that need only Go
+	go test $(RACE) ./...
+
+lint: ## Run go vet and golangci-lint, which is installed into .tools/
+	@$(LINTER) version 2>/dev/null | grep -qF ' $(LINTER_VERSION) ' || GOBIN="$(CURDIR)/.tools/bin" \
+		go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(LINTER_VERSION)
+	go vet -tags integration,lambda.norpc ./...
+	$(LINTER) run --allow-parallel-runners ./...
+
+build: ## Write build/<function>/bootstrap for Lambda (arm64)
+	for f in $(FUNCTIONS); do $(call bootstrap,arm64,$$f,build/$$f) || exit; done
+
+build-host: ## Write build/host/<function>/bootstrap for this machine's processor
+	for f in $(FUNCTIONS); do $(call bootstrap,$(shell go env GOHOSTARCH),$$f,build/host/$$f) || exit; done
+
+# SAM tells make the folder and not the architecture, so samconfig.toml names
+# the x86_64 build's folder after it.
+SAM_GOARCH = $(if $(findstring .aws-sam/x86_64/,$(ARTIFACTS_DIR)),amd64,arm64)
+
+build-%Function: ## Write one function's bootstrap into ARTIFACTS_DIR, for `sam build`
+	$(call bootstrap,$(SAM_GOARCH),$(shell echo $* | tr A-Z a-z),$(or $(ARTIFACTS_DIR),$(error set ARTIFACTS_DIR)))
+
+# A template cannot read gate.yaml, so this tells it whether any issuer is listed.
+USER_POOL = $(shell sed 's/\#.*//' agent/gate.yaml | \
+	awk '/^[a-z]/ { listing = /^issuers *:/ } listing && /url *:/ { n++ } END { print n ? "none" : "create" }')
+
+deploy: ## Build and deploy, with a user pool unless gate.yaml lists issuers; takes PARAMETERS="Name=value ..."
+	sam build
+	sam deploy --parameter-overrides UserPool=$(USER_POOL) $(PARAMETERS)
+
+integration: build build-host ## Test the binaries and the template against stand-ins for AWS (Linux, npm, micromamba)
+	e2e/integration/install.sh
+	go test -tags integration -count=1 ./e2e/integration
+
+bench: ## Measure a2agate beside its peers
+	go run ./bench
