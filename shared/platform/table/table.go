@@ -1,7 +1,7 @@
 // Package table is the contract of the one table that holds all of a2agate's
 // state. It has no transactions: every write is one conditional item.
 //
-// The implementations are dynamotable (deployed) and bolttable (local).
+// The implementations are dynamotable (deployed), bolttable (local) and memtable.
 // To bring your own, implement [Table] and run tabletest.Contract on it.
 package table
 
