@@ -3,10 +3,11 @@ package identity
 
 import (
 	"crypto/sha256"
-	"encoding/base64"
 	"encoding/binary"
+	"encoding/hex"
 	"errors"
 	"net/http"
+	"strings"
 	"time"
 )
 
@@ -34,6 +35,8 @@ type Caller struct {
 	Groups   []string `json:"groups,omitempty"`
 	Scopes   []string `json:"scopes,omitempty"`
 	// Tenant is the organization that the credential names, if it names one.
+	// Past the Authorizer it is the one that decisions are made in, and is empty
+	// for the stack's own.
 	Tenant string `json:"tenant,omitempty"`
 	// Expires is when the credential ends.
 	Expires time.Time `json:"expires,omitzero"`
@@ -52,8 +55,22 @@ func (c *Caller) Owner() Owner {
 	if c.Kind == Anonymous {
 		return AnonymousOwner
 	}
-	sum := Digest(string(c.Kind), c.Issuer, c.Subject, c.ClientID)
-	return Owner(base64.RawURLEncoding.EncodeToString(sum[:18]))
+	owner := shortDigest(string(c.Kind), c.Issuer, c.Subject, c.ClientID)
+	if c.Tenant != "" {
+		owner += "_" + shortDigest(c.Tenant)
+	}
+	return Owner(owner)
+}
+
+// Tenant returns a digest of the owner's tenant, empty for the stack's own.
+func (o Owner) Tenant() string {
+	_, tenant, _ := strings.Cut(string(o), "_")
+	return tenant
+}
+
+func shortDigest(fields ...string) string {
+	sum := Digest(fields...)
+	return hex.EncodeToString(sum[:16])
 }
 
 // Digest hashes a list of strings so that no other list gives the same input.

@@ -94,7 +94,7 @@ func (c claims) subjectIsClient() bool {
 // isApplication reports whether an access token came from the client-credentials grant.
 func (c claims) isApplication() bool {
 	return c.subjectIsClient() ||
-		c.has("tid") && !c.scoped() || // Entra gives every user's token an scp
+		c.has("tid") && (c.has("oid") || c.has("ver")) && !c.scoped() || // Entra gives every user's token an scp
 		c.has("cid") && c.has("ver") && !c.has("uid") // and Okta a uid
 }
 
@@ -107,8 +107,10 @@ func (c claims) scopes(prefix string) []string {
 		granted = append(granted, strings.Split(strings.Join(list, " "), " ")...)
 	}
 	// In a user's token these two hold all that the user may do, not the part
-	// that the user let this client do.
-	if c.isApplication() {
+	// that the user let this client do. At Entra, an scp may mean a user even
+	// where oid is the subject.
+	maybeUser := c.has("oid") && c.has("scp")
+	if c.isApplication() && !maybeUser {
 		roles, _ := c.list("roles")
 		permissions, _ := c.list("permissions")
 		granted = slices.Concat(granted, roles, permissions)
