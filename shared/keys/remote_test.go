@@ -48,7 +48,7 @@ func TestRemoteFetchesOnlyWhenItMust(t *testing.T) {
 		remote := s.remote("https://a.test/keys")
 		for _, step := range []struct {
 			name           string
-			after          time.Duration
+			seconds        int
 			status         int
 			published, ask string
 			want           error
@@ -65,7 +65,7 @@ func TestRemoteFetchesOnlyWhenItMust(t *testing.T) {
 			{"nor is this", 1, 200, "b", "b", keys.ErrFetch, 4},
 			{"recovery", 1, 200, "b", "b", nil, 5},
 		} {
-			time.Sleep(step.after * time.Second)
+			time.Sleep(time.Duration(step.seconds) * time.Second)
 			s.status, s.body = step.status, listing(step.published)
 			if _, _, err := remote.Key(t.Context(), step.ask); !errors.Is(err, step.want) || s.requests != step.requests {
 				t.Fatalf("%+v: got %v after %d requests", step, err, s.requests)
