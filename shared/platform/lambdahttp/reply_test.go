@@ -36,7 +36,7 @@ func TestRepliesAreAlikeInBothModes(t *testing.T) {
 		"binary":     {"GET", binary, `201 "1" map[Vary:[a b]] "\xff"`},
 		"HEAD":       {"HEAD", binary, `201 "" map[Vary:[a b]] ""`},
 		"empty":      {"GET", func(http.ResponseWriter, *http.Request) {}, `200 "0" map[] ""`},
-		"no content": {"GET", func(w http.ResponseWriter, r *http.Request) { w.WriteHeader(204); binary(w, r) }, `204 "" map[] ""`},
+		"no content": {"GET", func(w http.ResponseWriter, r *http.Request) { w.WriteHeader(http.StatusNoContent); binary(w, r) }, `204 "" map[] ""`},
 		"panic":      {"GET", func(w http.ResponseWriter, r *http.Request) { binary(w, r); panic("secret") }, `500 "15" map[] "internal error\n"`},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -49,6 +49,7 @@ func (t *treap) Get(key []byte) []byte {
 }
 
 func (t *treap) Put(key, value []byte) error {
+	value = bytes.Clone(value)
 	if n := *t.find(key); n != nil {
 		n.value = value
 		return nil

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"errors"
+	"slices"
 	"strings"
 	"time"
 
@@ -45,8 +46,8 @@ const (
 )
 
 //nolint:gosec // The conversions round-trip, and Item.Check bounds the lengths.
-func encode(item table.Item) []byte {
-	b := make([]byte, 0, item.Size()-len(item.Data))
+func appendRecord(b []byte, item table.Item) []byte {
+	b = slices.Grow(b, item.Size())
 	b = binary.BigEndian.AppendUint64(b, uint64(item.Version))
 	b = binary.BigEndian.AppendUint64(b, uint64(item.Expires.Unix()))
 	b = binary.BigEndian.AppendUint64(b, uint64(item.Format))
@@ -58,7 +59,7 @@ func encode(item table.Item) []byte {
 
 // decode leaves Data and Summary pointing into record.
 //
-//nolint:gosec // The conversions undo encode's.
+//nolint:gosec // The conversions undo appendRecord's.
 func decode(record []byte) (table.Item, error) {
 	if len(record) < headerSize {
 		return table.Item{}, errCorrupt

@@ -17,8 +17,8 @@ type Store interface {
 	Update(func(Map) error) error
 }
 
-// A Map is sorted by key. What it returns is valid until the transaction ends,
-// and it may keep what it is given.
+// A Map is sorted by key. Values, given or returned, are valid only until the
+// transaction ends. It may keep a key that it is given.
 type Map interface {
 	// Get returns nil if the key is absent.
 	Get(key []byte) []byte
@@ -36,6 +36,7 @@ type Table struct {
 	// Guarded by Store.Update.
 	writes    int
 	sweepFrom []byte
+	record    []byte // reused, since a large allocation costs more than the copy
 }
 
 // New returns the table held in store.
@@ -68,7 +69,7 @@ func (t *Table) Put(ctx context.Context, item table.Item) (table.Version, error)
 	}
 	expected := item.Version
 	item.Version = table.NewVersion()
-	key, record := storeKey(itemSpace, item.Key), encode(item)
+	key := storeKey(itemSpace, item.Key)
 	err := t.replace(key, expected, func(m Map, old table.Item) error {
 		if err := unlist(m, key, old); err != nil {
 			return err
@@ -76,11 +77,12 @@ func (t *Table) Put(ctx context.Context, item table.Item) (table.Version, error)
 		if item.Index != (table.Key{}) {
 			listed := item
 			listed.Version, listed.Data = table.Absent, nil
-			if err := m.Put(indexKey(item.Index, key), encode(listed)); err != nil {
+			if err := m.Put(indexKey(item.Index, key), appendRecord(nil, listed)); err != nil {
 				return err
 			}
 		}
-		return m.Put(key, record)
+		t.record = appendRecord(t.record[:0], item)
+		return m.Put(key, t.record)
 	})
 	if err != nil {
 		return table.Absent, err
@@ -109,7 +111,7 @@ func (t *Table) Add(ctx context.Context, key table.Key, delta int64, expires tim
 		if len(old.Data) == 8 {
 			sum += int64(binary.BigEndian.Uint64(old.Data))
 		}
-		return m.Put(stored, encode(table.Item{Expires: expires, Data: binary.BigEndian.AppendUint64(nil, uint64(sum))}))
+		return m.Put(stored, appendRecord(nil, table.Item{Expires: expires, Data: binary.BigEndian.AppendUint64(nil, uint64(sum))}))
 	})
 	if err != nil {
 		return 0, err
