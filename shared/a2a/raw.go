@@ -26,8 +26,7 @@ func Members(object jsontext.Value) iter.Seq2[string, jsontext.Value] {
 	}
 }
 
-// Member returns one member of a valid JSON object, or nil. The name must be
-// one that JSON has no short escape for, other than of a slash.
+// Member returns one member of a valid JSON object, or nil.
 func Member(object jsontext.Value, name string) jsontext.Value {
 	if !bytes.Contains(object, []byte(name)) && bytes.IndexByte(object, '\\') < 0 {
 		return nil

@@ -1,0 +1,77 @@
+package app
+
+import (
+	"context"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/a2agate/a2agate/shared/a2a"
+	"github.com/a2agate/a2agate/shared/config"
+	"github.com/a2agate/a2agate/shared/gate"
+	"github.com/a2agate/a2agate/shared/hosted"
+	"github.com/a2agate/a2agate/shared/identity"
+	"github.com/a2agate/a2agate/shared/platform/queue"
+	"github.com/a2agate/a2agate/shared/policy"
+	"github.com/a2agate/a2agate/shared/push"
+)
+
+// MountAgents serves every agent's A2A endpoints. It returns the handler of the
+// background work that they queue.
+func (s *Stack) MountAgents(routes *Routes) (queue.Handler, error) {
+	policies, err := policy.Parse(s.Config.Policy, s.Config.PolicyText)
+	if err != nil {
+		return nil, err
+	}
+	resolver, err := s.resolver()
+	if err != nil {
+		return nil, err
+	}
+	sender := push.NewSender(push.Options{AllowHosts: s.Config.Push.AllowHosts, LoopbackHTTP: s.Platform.Local != nil})
+
+	var backends []*hosted.Backend
+	for i := range s.Config.Agents {
+		agent := &s.Config.Agents[i]
+		authorizer := policy.NewAuthorizer(policy.Options{
+			Organization: s.Config.Organization, Agent: agent, Policies: policies, Resolver: resolver, Hooks: s.Project.Hooks,
+		})
+		backend, err := s.host(authorizer, sender)
+		if err != nil {
+			return nil, err
+		}
+		backends = append(backends, backend)
+		extendedCard, err := s.extendedCard(agent)
+		if err != nil {
+			return nil, err
+		}
+		handler := gate.New(gate.Options{
+			Authorizer: authorizer, Backend: backend, Hosted: true, Prefix: agent.Path(),
+			ExtendedCard: extendedCard, CheckPush: sender.Check, Heartbeat: s.Platform.Heartbeat,
+		})
+		for _, path := range []string{"/a2a", "/a2a/{$}", "/rest/"} {
+			routes.Handle(agent.Path()+path, handler)
+		}
+	}
+	return hosted.Worker(backends...), nil
+}
+
+func (s *Stack) host(authorizer *policy.Authorizer, sender *push.Sender) (*hosted.Backend, error) {
+	return hosted.New(hosted.Options{
+		Agent: authorizer.Agent(), Skills: s.Project.Skills,
+		Table: s.Platform.Table, Blobs: s.Platform.Blobs, Queue: s.Platform.Queue,
+		Push: sender.Send, OnError: authorizer.Report, Lease: s.Platform.Lease, Now: s.Platform.Now,
+		Recheck: func(ctx context.Context, caller *identity.Caller, skill string, request *a2a.Request) (*a2a.Error, error) {
+			return authorizer.CanSend(ctx, caller, skill, request).Refusal(), nil
+		},
+	})
+}
+
+func (s *Stack) extendedCard(agent *config.Agent) (func(context.Context, []string, a2a.Version) (jsontext.Value, error), error) {
+	describe, err := s.describer(agent)
+	return func(ctx context.Context, skills []string, version a2a.Version) (jsontext.Value, error) {
+		spec, err := describe(ctx)
+		if err != nil {
+			return nil, err
+		}
+		return spec.Extended(skills, version == a2a.V03)
+	}, err
+}

@@ -1,0 +1,47 @@
+package app
+
+import (
+	"context"
+	"net/http"
+
+	"github.com/a2agate/a2agate/shared/card"
+	"github.com/a2agate/a2agate/shared/config"
+)
+
+// JWKSPath is where the keys that sign cards are published.
+const JWKSPath = "/.well-known/jwks.json"
+
+// MountCards serves every agent's signed card.
+func (s *Stack) MountCards(routes *Routes) error {
+	for i := range s.Config.Agents {
+		agent := &s.Config.Agents[i]
+		describe, err := s.describer(agent)
+		if err != nil {
+			return err
+		}
+		var handler http.Handler = card.NewAttestor(func(ctx context.Context) (card.Signed, error) {
+			spec, err := describe(ctx)
+			if err != nil {
+				return card.Signed{}, err
+			}
+			return spec.Sign(ctx, s.Platform.Signer, s.Platform.Now())
+		}, card.Options{Now: s.Platform.Now})
+		routes.Handle(agent.Path()+"/.well-known/agent-card.json", handler)
+		routes.Handle(agent.Path()+"/.well-known/agent.json", handler)
+	}
+	return nil
+}
+
+// describer returns what gives an agent's card its content.
+func (s *Stack) describer(agent *config.Agent) (func(context.Context) (card.Spec, error), error) {
+	schemas, err := s.Project.Skills.Schemas(agent)
+	if err != nil {
+		return nil, err
+	}
+	return func(context.Context) (card.Spec, error) {
+		return card.Spec{
+			Organization: s.Config.Organization, Agent: agent, Issuers: s.Config.Issuers,
+			BaseURL: s.Platform.BaseURL(), Streaming: true, Push: true, Schemas: schemas,
+		}, nil
+	}, nil
+}

@@ -1,0 +1,76 @@
+// Package function is what the Lambda functions have in common: their environment.
+//
+// Under `sam local invoke` a function is wholly local: it keeps its data in the
+// temporary folder, reaches no AWS service, and trusts the issuer that signed the
+// committed events. Deployed, it never trusts that issuer.
+package function
+
+import (
+	"context"
+	"log/slog"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strconv"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
+	awsconfig "github.com/aws/aws-sdk-go-v2/config"
+
+	"github.com/a2agate/a2agate/shared/app"
+	"github.com/a2agate/a2agate/shared/config"
+	"github.com/a2agate/a2agate/shared/identity/localissuer"
+	"github.com/a2agate/a2agate/shared/platform/lambdahttp"
+)
+
+// An Env is a function's environment.
+type Env struct {
+	// Platform has no stores and no signer until they are added.
+	Platform app.Platform
+	// LocalDir holds the data in local mode, and is empty when deployed.
+	LocalDir string
+	// AWS is set when deployed.
+	AWS    aws.Config
+	origin *lambdahttp.Origin
+}
+
+// Run starts a function. If start fails, the function stops with its error.
+func Run(start func(*Env) error) {
+	slog.SetDefault(slog.New(slog.NewJSONHandler(os.Stderr, nil)))
+	env, err := load()
+	if err == nil {
+		err = start(env)
+	}
+	if err != nil {
+		slog.Error("the function cannot start", "error", err)
+		os.Exit(1)
+	}
+}
+
+func load() (_ *Env, err error) {
+	env := &Env{origin: lambdahttp.NewOrigin(os.Getenv("PUBLIC_URL"))}
+	seconds, _ := strconv.Atoi(os.Getenv("LEASE_SECONDS"))
+	env.Platform = app.Platform{BaseURL: env.origin.URL, Getenv: os.LookupEnv, Now: time.Now, Lease: time.Duration(seconds) * time.Second}
+	if os.Getenv("AWS_SAM_LOCAL") == "true" {
+		env.LocalDir, env.Platform.Local = filepath.Join(os.TempDir(), "a2agate"), localissuer.Public()
+		return env, os.MkdirAll(env.LocalDir, 0o700)
+	}
+	if issuer := os.Getenv("COGNITO_ISSUER"); issuer != "" {
+		people := os.Getenv("COGNITO_PERSON_CLIENT")
+		env.Platform.Pool = &config.Issuer{
+			URL: issuer, Clients: []string{people, os.Getenv("COGNITO_MACHINE_CLIENT")}, PersonClients: []string{people},
+			PersonClaim: "username", ScopePrefix: os.Getenv("COGNITO_SCOPE_PREFIX"),
+		}
+	}
+	// The SDK would wait for ever, and a task's lease would run out meanwhile.
+	client := awshttp.NewBuildableClient().WithTimeout(8 * time.Second)
+	env.AWS, err = awsconfig.LoadDefaultConfig(context.Background(), awsconfig.WithHTTPClient(client))
+	return env, err
+}
+
+// Serve answers API Gateway's events, and never returns. Stream must be what the
+// template says of the function's routes; `sam local` cannot read a stream.
+func (e *Env) Serve(handler http.Handler, stream bool) {
+	lambdahttp.Start(handler, lambdahttp.Options{Stream: stream && e.LocalDir == "", Origin: e.origin})
+}

@@ -1,0 +1,91 @@
+// Package app wires a [Project] and a [Platform] into handlers. The packages
+// below it supply the platform: one for each Lambda function, and local for a
+// single process.
+//
+// A module of your own needs a Project, and a main for each function:
+//
+//	func main() { rpcfn.Main(agent.Project()) }
+package app
+
+import (
+	"cmp"
+	"io/fs"
+	"time"
+
+	"github.com/a2agate/a2agate/shared/config"
+	"github.com/a2agate/a2agate/shared/hosted"
+	"github.com/a2agate/a2agate/shared/identity"
+	"github.com/a2agate/a2agate/shared/keys"
+	"github.com/a2agate/a2agate/shared/platform/blob"
+	"github.com/a2agate/a2agate/shared/platform/queue"
+	"github.com/a2agate/a2agate/shared/platform/table"
+	"github.com/a2agate/a2agate/shared/policy"
+)
+
+// A Project is what a user supplies. Only Files is required.
+type Project struct {
+	// Files holds the configuration and its policy.
+	Files fs.FS
+	// Config is the configuration's name in Files; gate.yaml by default.
+	Config string
+	Skills hosted.Skills
+
+	// Hooks choose the tenant and the resource, and hear of errors.
+	policy.Hooks
+	// Resolver replaces or wraps the way that credentials become callers.
+	Resolver func(standard identity.Resolver) identity.Resolver
+	// Table replaces or wraps the store.
+	Table func(standard table.Table) table.Table
+}
+
+// A Platform is what a project runs on. Each function sets only what it uses.
+type Platform struct {
+	// BaseURL returns the deployment's URL, once a request has arrived.
+	BaseURL func() string
+	Getenv  func(name string) (string, bool)
+	Now     func() time.Time
+
+	// Pool is the issuer for a configuration that lists none.
+	Pool *config.Issuer
+	// Local, in local mode only, is trusted besides any other issuer.
+	Local LocalIssuer
+
+	Table  table.Table
+	Blobs  blob.Store
+	Queue  queue.Queue
+	Signer keys.Signer
+
+	// Lease and Heartbeat replace the defaults of tasks and streams.
+	Lease, Heartbeat time.Duration
+}
+
+// A LocalIssuer is an issuer whose keys need no fetching.
+type LocalIssuer interface {
+	Config() config.Issuer
+	Keys() keys.Set
+}
+
+// A Stack is a project on a platform.
+type Stack struct {
+	Project  Project
+	Platform Platform
+	Config   *config.Config
+}
+
+// Load reads the project's configuration.
+func Load(project Project, platform Platform) (*Stack, error) {
+	cfg, err := config.Load(project.Files, cmp.Or(project.Config, "gate.yaml"), platform.Getenv)
+	if err != nil {
+		return nil, err
+	}
+	if platform.Now == nil {
+		platform.Now = time.Now
+	}
+	if project.Table != nil && platform.Table != nil {
+		platform.Table = project.Table(platform.Table)
+	}
+	if len(cfg.Issuers) == 0 && platform.Pool != nil {
+		cfg.Issuers = []config.Issuer{*platform.Pool}
+	}
+	return &Stack{Project: project, Platform: platform, Config: cfg}, nil
+}

@@ -1,0 +1,75 @@
+package gate
+
+import (
+	"context"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/a2agate/a2agate/shared/a2a"
+	"github.com/a2agate/a2agate/shared/backend"
+	"github.com/a2agate/a2agate/shared/config"
+	"github.com/a2agate/a2agate/shared/policy"
+)
+
+// decide settles which skill a message is for, and whether the caller may use it.
+func (x *exchange) decide(ctx context.Context, task *backend.Task) error {
+	req, call := &x.request, &x.call
+	names, failure := req.SkillNames(func(id string) bool { return x.auth.Skill(id) != nil })
+	if failure != nil {
+		return failure
+	}
+	var verdict policy.Verdict
+	if task != nil && (task.Skill != "" || !task.Claimable) {
+		// A follow-up keeps its task's skill, even if that is none.
+		names = append([]string{task.Skill}, names...)
+	}
+	names = slices.Compact(names)
+	switch len(names) {
+	case 0:
+		verdict, call.Skill = x.auth.CanSend(ctx, call.Caller, "", req), x.agent.DefaultSkill
+	case 1:
+		verdict, call.Skill = x.auth.CanSend(ctx, call.Caller, names[0], req), names[0]
+	default:
+		verdict = policy.Verdict{Reason: policy.AmbiguousSkill, Message: "the request is for two skills, " +
+			a2a.Quote(names[0]) + " and " + a2a.Quote(names[1]) + "; name one, and keep to a task's own skill"}
+	}
+
+	refusal := verdict.Refusal()
+	switch {
+	case refusal == nil:
+		return x.checkInputModes()
+	case len(names) == 0 && x.agent.Message == nil && x.opts.Hosted:
+		// There is nothing to run, so the task only says how to name a skill.
+		return nil
+	case x.agent.Refusals == config.RefuseWithTask && (task == nil || task.Claimable && len(names) < 2):
+		// A task that is under way is not ended by a follow-up that was refused.
+		if call.Refusal = refusal; len(names) == 0 {
+			call.Skill = ""
+		}
+		return nil
+	default:
+		return refusal
+	}
+}
+
+func (x *exchange) checkInputModes() error {
+	modes, who := x.agent.InputModes, x.agent.ID
+	if skill := x.auth.Skill(x.call.Skill); skill != nil && len(skill.InputModes) > 0 {
+		modes, who = skill.InputModes, skill.ID
+	}
+	for i, part := range x.request.Message.Parts {
+		given := part.Type()
+		accepts := func(mode string) bool {
+			mode, _, _ = strings.Cut(strings.ToLower(mode), ";")
+			matched, _ := path.Match(strings.TrimSpace(mode), given)
+			return matched || mode == "*/*"
+		}
+		// A part that only names the skill is addressed to the gate.
+		if !slices.ContainsFunc(modes, accepts) && !part.OnlyNames(x.call.Skill) {
+			return a2a.Errorf(a2a.ContentTypeNotSupported, "message.parts[%d] is %s, but %s takes %s",
+				i, a2a.Quote(given), who, strings.Join(modes, ", "))
+		}
+	}
+	return nil
+}

@@ -1,0 +1,168 @@
+// Package gate is the pipeline that every A2A request goes through:
+//
+//	authenticate -> read -> parse -> check every id -> decide the skill -> backend -> answer
+//
+// [New] returns it as an [net/http.Handler] for one agent.
+package gate
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"runtime/debug"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/a2agate/a2agate/shared/a2a"
+	"github.com/a2agate/a2agate/shared/backend"
+	"github.com/a2agate/a2agate/shared/config"
+	"github.com/a2agate/a2agate/shared/identity"
+	"github.com/a2agate/a2agate/shared/policy"
+)
+
+// Options are the parts of a gate.
+type Options struct {
+	Authorizer *policy.Authorizer
+	Backend    backend.Backend
+	// Hosted says that the backend runs nothing for a message that names no skill.
+	Hosted bool
+	// Prefix is the agent's path: JSON-RPC is at Prefix/a2a, HTTP+JSON under Prefix/rest.
+	Prefix string
+	// ExtendedCard returns the card that lists only the given skills.
+	ExtendedCard func(ctx context.Context, skills []string, version a2a.Version) (jsontext.Value, error)
+	// CheckPush refuses a push configuration that may not be used.
+	CheckPush func(ctx context.Context, config *a2a.PushConfig) *a2a.Error
+	// Heartbeat is the longest silence on a stream; 15 seconds by default.
+	Heartbeat time.Duration
+}
+
+// A Gate serves one agent's A2A endpoints.
+type Gate struct {
+	opts  Options
+	agent *config.Agent
+	auth  *policy.Authorizer
+}
+
+// New returns the gate of the authorizer's agent.
+func New(opts Options) *Gate {
+	if opts.Heartbeat == 0 {
+		opts.Heartbeat = 15 * time.Second
+	}
+	return &Gate{opts: opts, agent: opts.Authorizer.Agent(), auth: opts.Authorizer}
+}
+
+// An exchange is one request on its way through the gate.
+type exchange struct {
+	*Gate
+	w       http.ResponseWriter
+	request a2a.Request
+	call    backend.Call
+	// stream is set once the answer has begun as a stream.
+	stream *a2a.StreamWriter
+}
+
+func (g *Gate) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	x := &exchange{Gate: g, w: w}
+	x.call = backend.Call{Request: &x.request, HTTP: r, Cleared: func() error { return nil }}
+	ctx := r.Context()
+	defer func() {
+		if cause := recover(); cause != nil {
+			x.fail(ctx, fmt.Errorf("panic: %v\n%s", cause, debug.Stack()))
+		}
+		if x.stream != nil {
+			x.stream.Close()
+		}
+	}()
+	if err := x.serve(ctx, r); err != nil {
+		x.fail(ctx, err)
+	}
+}
+
+func (x *exchange) serve(ctx context.Context, r *http.Request) error {
+	x.request.Version = requestedVersion(r)
+	restPath, err := x.route(r)
+	if err != nil {
+		return err
+	}
+	if x.call.Caller, err = x.auth.Authenticate(r); err != nil {
+		return err
+	}
+	x.call.Owner = x.call.Caller.Owner()
+	if err := x.parse(r, restPath); err != nil {
+		return err
+	}
+	answer, err := x.dispatch(ctx)
+	if err != nil {
+		return err
+	}
+	return x.respond(answer)
+}
+
+// dispatch checks the parsed request, and hands it to whoever answers it.
+func (x *exchange) dispatch(ctx context.Context) (backend.Stream, error) {
+	req, call := &x.request, &x.call
+	call.AllowedSkills = func() []string { return x.auth.VisibleSkills(ctx, call.Caller) }
+	switch req.Op {
+	case a2a.Other:
+		return nil, a2a.UnknownMethod(req.Method)
+	case a2a.GetExtendedCard:
+		return backend.Answer(func() (a2a.Raw, error) { return x.extendedCard(ctx) }), nil
+	}
+
+	found, err := x.checkIDs(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if req.Op.Sends() {
+		if err := x.decide(ctx, found.task); err != nil {
+			return nil, err
+		}
+	}
+	if req.Push != nil && call.Refusal == nil {
+		if err := x.opts.CheckPush(ctx, req.Push); err != nil {
+			return nil, err
+		}
+	}
+	if err := x.keepConversation(ctx, found); err != nil {
+		return nil, err
+	}
+	if found.task != nil {
+		return found.task.Serve(ctx, call), nil
+	}
+	return x.opts.Backend.Serve(ctx, call), nil
+}
+
+func (x *exchange) extendedCard(ctx context.Context) (a2a.Raw, error) {
+	switch {
+	case x.opts.ExtendedCard == nil:
+		return nil, a2a.Errorf(a2a.UnsupportedOperation, "This agent has no extended card")
+	case x.call.Caller.Kind == identity.Anonymous:
+		return nil, a2a.Errorf(a2a.Unauthenticated, "Authentication required: the extended card is for signed-in callers")
+	}
+	card, err := x.opts.ExtendedCard(ctx, x.call.AllowedSkills(), x.request.Version)
+	return a2a.Raw(card), err
+}
+
+// route settles the binding and refuses an HTTP method that the path does not
+// take. For HTTP+JSON it returns the path below the interface.
+func (x *exchange) route(r *http.Request) (restPath string, err error) {
+	var methods []string
+	path, below := strings.CutPrefix(r.URL.EscapedPath(), x.opts.Prefix)
+	if rest, ok := strings.CutPrefix(path, "/rest/"); ok && below {
+		x.request.Binding, restPath, methods = a2a.REST, rest, a2a.RESTMethods(rest)
+	} else if below && (path == "/a2a" || path == "/a2a/") {
+		methods = []string{http.MethodPost}
+	}
+	if len(methods) == 0 {
+		return "", a2a.Errorf(a2a.MethodNotFound, "Nothing is served at %s", a2a.Quote(r.URL.Path)).WithStatus(http.StatusNotFound)
+	}
+	if !slices.Contains(methods, r.Method) {
+		allowed := strings.Join(methods, ", ")
+		x.w.Header().Set("Allow", allowed)
+		return "", a2a.Errorf(a2a.InvalidRequest, "Method not allowed: use %s", allowed).WithStatus(http.StatusMethodNotAllowed)
+	}
+	return restPath, nil
+}

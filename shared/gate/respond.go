@@ -1,0 +1,104 @@
+package gate
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"strconv"
+	"strings"
+	"sync"
+
+	"github.com/a2agate/a2agate/shared/a2a"
+	"github.com/a2agate/a2agate/shared/backend"
+	"github.com/a2agate/a2agate/shared/policy"
+)
+
+var buffers = sync.Pool{New: func() any { return new([]byte) }}
+
+// respond sends the backend's answer in the caller's version and binding.
+func (x *exchange) respond(answer backend.Stream) error {
+	req := &x.request
+	for result, err := range answer {
+		if x.stream == nil {
+			if veto := x.call.Cleared(); veto != nil {
+				return veto
+			}
+		}
+		if err != nil {
+			return err
+		}
+		if x.namesOwnContexts() {
+			a2a.VisitIDs(result, func(_, contextID *string) { *contextID = x.callerContext(*contextID) })
+		}
+		if !req.Op.Streams() {
+			buffer := buffers.Get().(*[]byte)
+			*buffer = req.AppendResult((*buffer)[:0], result)
+			x.write(http.StatusOK, *buffer)
+			buffers.Put(buffer)
+			return nil
+		}
+		if !x.send(func(dst []byte) []byte { return req.AppendResult(dst, result) }) {
+			return nil
+		}
+	}
+	if x.stream == nil {
+		return errors.New("the backend gave no answer")
+	}
+	return nil
+}
+
+// fail tells the caller of an error, but only what an [a2a.Error] says.
+func (x *exchange) fail(ctx context.Context, err error) {
+	failure, public := err.(*a2a.Error) //nolint:errorlint // a wrapped one is a fault of ours, not the caller's
+	if !public {
+		if !errors.Is(ctx.Err(), context.Canceled) || !errors.Is(err, context.Canceled) {
+			x.auth.Report(ctx, err)
+		}
+		failure = a2a.Errorf(a2a.Internal, "Internal error")
+	}
+	if x.request.Version == "" {
+		x.request.Version = a2a.V03 // as the protocol reads a missing version
+	}
+	body, status := x.request.AppendError(nil, failure)
+	// The official clients look for a stream's errors among its events.
+	if x.stream != nil || x.request.Op.Streams() && status == http.StatusOK {
+		x.send(func(dst []byte) []byte { return append(dst, body...) })
+		return
+	}
+	switch reason := policy.Reason(failure.Reason); {
+	case reason == policy.InsufficientScope:
+		x.w.Header().Set("WWW-Authenticate", `Bearer error="insufficient_scope"`)
+	case reason == policy.AuthRequired:
+		x.w.Header().Set("WWW-Authenticate", "Bearer")
+	case status == http.StatusUnauthorized:
+		x.w.Header().Set("WWW-Authenticate", `Bearer error="invalid_token"`)
+	}
+	x.write(status, body)
+}
+
+func (x *exchange) setHeaders() {
+	header := x.w.Header()
+	header["Cache-Control"] = []string{"no-store"}
+	header["X-Content-Type-Options"] = []string{"nosniff"}
+	if activated := strings.Join(x.call.Activated, ", "); activated != "" && x.request.Version == a2a.V03 {
+		header.Set(oldExtensionsHeader, activated)
+	} else if activated != "" {
+		header.Set(extensionsHeader, activated)
+	}
+}
+
+func (x *exchange) write(status int, body []byte) {
+	x.setHeaders()
+	x.w.Header()["Content-Type"] = []string{"application/json"}
+	x.w.Header()["Content-Length"] = []string{strconv.Itoa(len(body))}
+	x.w.WriteHeader(status)
+	_, _ = x.w.Write(body) // a caller who has left can be told nothing
+}
+
+func (x *exchange) send(encode func([]byte) []byte) bool {
+	if x.stream == nil {
+		x.setHeaders()
+		x.stream = a2a.NewStreamWriter(x.w, x.opts.Heartbeat)
+	}
+	return x.stream.Send(encode)
+}

@@ -1,0 +1,268 @@
+package hosted
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/a2agate/a2agate/shared/a2a"
+	"github.com/a2agate/a2agate/shared/backend"
+	"github.com/a2agate/a2agate/shared/identity"
+	"github.com/a2agate/a2agate/shared/platform/table"
+)
+
+// errOvertaken means that another message reached the task first.
+var errOvertaken = errors.New("another message came first")
+
+// A plan is what is to become of a message, worked out before anything is stored.
+type plan struct {
+	call *backend.Call
+	turn *turn
+	// Either the skill runs, or the task goes straight to outcome.
+	skill   Skill
+	bound   bound
+	outcome entry
+}
+
+func (b *Backend) plan(call *backend.Call, history []*a2a.Message) (*plan, error) {
+	message := *call.Message
+	message.TaskID, message.ContextID = "", ""
+	p := &plan{call: call, skill: b.opts.Skills[call.Skill], turn: &turn{&message, turnOptions{
+		Metadata: call.Metadata, OutputModes: call.AcceptedOutputModes, Extensions: call.Activated, Refused: call.Refusal != nil,
+	}}}
+	var err error
+	switch {
+	case call.Refusal != nil:
+		p.outcome, err = b.verdict(call.Refusal)
+	case call.Skill == "":
+		p.outcome = b.status(a2a.Rejected, `Name a skill from the agent's card: in metadata.skillId, in a data part `+
+			`{"skill": "ID", "params": {...}}, or as a text part that is exactly its id.`)
+	case p.skill.bind == nil:
+		p.outcome = b.status(a2a.Rejected, fmt.Sprintf("This agent has no skill %s. Its card lists the ones it has.", a2a.Quote(call.Skill)))
+	default:
+		p.bound, err = p.skill.bindTo(history, &message)
+	}
+	return p, err
+}
+
+func (s Skill) bindTo(history []*a2a.Message, message *a2a.Message) (bound, error) {
+	if s.schema == nil {
+		return s.bind(nil)
+	}
+	params, err := paramsOf(history, message)
+	if err != nil {
+		return nil, err
+	}
+	return s.bind(params)
+}
+
+// verdict returns the status that tells a caller of a refusal.
+func (b *Backend) verdict(refusal *a2a.Error) (entry, error) {
+	state, verdict := a2a.Rejected, struct {
+		Status   int               `json:"status"`
+		Code     string            `json:"code"`
+		Reason   string            `json:"reason"`
+		Metadata map[string]string `json:",embed"`
+	}{403, "SCOPE_DENIED", refusal.Cause(), refusal.Metadata}
+	if refusal.Code == a2a.Unauthenticated {
+		state, verdict.Status, verdict.Code = a2a.AuthRequired, 401, "AUTH_REQUIRED"
+	}
+	part, err := a2a.Data(verdict)
+	return statusEntry(state, b.now(), agentMessage(a2a.Text(refusal.Message), part)), err
+}
+
+// start answers a message that begins a task.
+func (b *Backend) start(ctx context.Context, call *backend.Call, emit emitter) error {
+	p, err := b.plan(call, nil)
+	if err != nil {
+		return err
+	}
+	t := &task{Backend: b, id: messageTask(b.agent.ID, call.Owner, call.Message.ID), expires: b.now().Add(b.agent.Retention)}
+	t.Owner, t.Context = call.Owner, cmp.Or(call.Message.ContextID, withVariant(t.id, threadVariant))
+	err = t.accept(ctx, p, t.emptyView(), emit)
+	if !errors.Is(err, errOvertaken) {
+		return err
+	}
+	if !t.exists() || t.Owner != call.Owner || call.Message.ContextID != "" && call.Message.ContextID != t.Context {
+		return reusedID()
+	}
+	v, err := t.view(ctx)
+	if err != nil {
+		return err
+	}
+	if !sameTurn(v.turns[0], p.turn) {
+		return reusedID()
+	}
+	return t.repeat(ctx, call, emit)
+}
+
+// followUp answers a message that continues t.
+func (t *task) followUp(ctx context.Context, call *backend.Call, emit emitter) error {
+	owner := t.Owner
+	for range maxConflicts {
+		if err := t.settle(ctx); err != nil {
+			return err
+		}
+		if !t.exists() || t.Owner != owner && t.Owner != call.Owner {
+			return a2a.NoTask() // somebody else has just claimed it
+		}
+		v, err := t.view(ctx)
+		if err != nil {
+			return err
+		}
+		p, planErr := t.plan(call, v.said)
+		// A claim may well repeat the refused message, id and all.
+		seen := slices.IndexFunc(v.turns, func(u *turn) bool { return !u.Refused && u.message.ID == call.Message.ID })
+		switch {
+		case seen >= 0 && call.Owner != identity.AnonymousOwner && !sameTurn(v.turns[seen], p.turn):
+			return reusedID()
+		case seen >= 0 && call.Owner != identity.AnonymousOwner:
+			return t.repeat(ctx, call, emit)
+		case t.State.Terminal():
+			return a2a.Errorf(a2a.UnsupportedOperation, "The task is %v and takes no more messages; send one without its taskId", t.State)
+		case !t.State.Settled():
+			return a2a.Errorf(a2a.UnsupportedOperation, "The task is still running; it takes a message only when it asks for one")
+		case planErr != nil:
+			return planErr
+		}
+		if err := t.accept(ctx, p, v, emit); !errors.Is(err, errOvertaken) {
+			return err
+		}
+	}
+	return fmt.Errorf("task %s kept changing while a message was being added", t.id)
+}
+
+// claimMessageID takes the key at which the message would have started a task,
+// so that its id cannot be used for anything else.
+func (t *task) claimMessageID(ctx context.Context, call *backend.Call) error {
+	if call.Owner == identity.AnonymousOwner {
+		return nil
+	}
+	claim := &task{Backend: t.Backend, id: messageTask(t.agent.ID, call.Owner, call.Message.ID), expires: t.expires}
+	return claim.update(ctx, requestRetries, func(next *head) (*batch, error) {
+		switch {
+		case claim.version == table.Absent:
+			*next, claim.expires = head{Owner: call.Owner, FollowUp: t.id}, t.expires
+			return nil, nil
+		case next.FollowUp == t.id:
+			return nil, errUnchanged
+		default:
+			return nil, reusedID()
+		}
+	})
+}
+
+// accept stores a message after the log that v adds up, and sees it through.
+func (t *task) accept(ctx context.Context, p *plan, v *view, emit emitter) error {
+	// From here on the task does not depend on its caller staying.
+	ctx, release := detach(ctx)
+	defer release()
+	call, first := p.call, t.version == table.Absent
+	added, run := t.opening(p)
+	if t.Bytes+len(added.frames) > maxTaskBytes {
+		return a2a.Errorf(a2a.UnsupportedOperation, "The task has reached its limit of %d MiB; start a new one", maxTaskBytes>>20)
+	}
+	if !first {
+		if err := t.claimMessageID(ctx, call); err != nil {
+			return err
+		}
+	}
+	pushName, err := t.storePush(ctx, call)
+	if err != nil {
+		return err
+	}
+	if err := t.schedule(ctx, run, t.Seq+len(added.entries), call.ReturnImmediately); err != nil {
+		return err
+	}
+
+	before, expires := t.head, t.expires
+	err = t.update(ctx, requestRetries, func(next *head) (*batch, error) {
+		if first && t.version == table.Absent {
+			*next, t.expires = before, expires
+		} else if first || next.Seq != before.Seq {
+			return nil, errOvertaken
+		}
+		if next.Claimable {
+			next.Owner = call.Owner
+		}
+		next.Skill, next.Run = call.Skill, run
+		next.Claimable = call.Refusal != nil && call.Refusal.Code == a2a.Unauthenticated
+		return added, next.addPush(pushName)
+	})
+	if err != nil {
+		return err
+	}
+	if err := call.Cleared(); err != nil {
+		t.discard(ctx)
+		return err
+	}
+
+	v.apply(t.stampAll(added))
+	if run == nil || call.ReturnImmediately {
+		emit(v.answer(false, call.HistoryLength))
+		return nil
+	}
+	r := t.newRun(v, p.bound, call.Caller)
+	if call.Op.Streams() {
+		return r.stream(ctx, call.HistoryLength, p.skill.mayReply && first, emit)
+	}
+	return r.answer(ctx, call.HistoryLength, first && pushName == "", emit)
+}
+
+// opening returns the entries that a message adds at once, and the lease of its run.
+func (t *task) opening(p *plan) (*batch, *lease) {
+	added := new(batch).add(entry{turn: p.turn})
+	switch {
+	case p.bound == nil:
+		return added.add(p.outcome), nil
+	case p.call.ReturnImmediately:
+		return added.add(t.status(a2a.Submitted, "")), &lease{ID: nonce(), Until: t.now().Add(queuePatience).UnixMicro(), Caller: p.call.Caller}
+	default:
+		run := t.newLease(p.skill, 1, p.call.Caller)
+		run.Streaming = p.call.Op.Streams()
+		return added.add(t.status(a2a.Working, "")), run
+	}
+}
+
+// discard takes back a first write that turned out not to be allowed. If that
+// fails, the task stays unannounced and its lease runs out.
+func (t *task) discard(ctx context.Context) {
+	if err := t.opts.Table.Delete(ctx, t.key(t.id, headSort), t.version); err != nil {
+		t.opts.OnError(ctx, fmt.Errorf("discarding a refused task: %w", err))
+	}
+}
+
+func (t *task) stampAll(b *batch) []entry {
+	for _, e := range b.entries {
+		t.stamp(e)
+	}
+	return b.entries
+}
+
+func detach(ctx context.Context) (context.Context, context.CancelFunc) {
+	if deadline, ok := ctx.Deadline(); ok {
+		return context.WithDeadline(context.WithoutCancel(ctx), deadline)
+	}
+	return context.WithoutCancel(ctx), func() {}
+}
+
+func reusedID() error {
+	return a2a.Invalid("message.messageId", "was used before for a different message; give each message its own")
+}
+
+// sameTurn reports whether two messages say the same, however their JSON is laid out.
+func sameTurn(a, b *turn) bool {
+	content := func(t *turn) jsontext.Value {
+		message := *t.message
+		message.TaskID, message.ContextID = "", ""
+		return slices.Concat(a2a.AppendEvent([]byte("["), a2a.V1, &message), []byte(",["), t.Metadata, []byte("]]"))
+	}
+	x, y := content(a), content(b)
+	exact := jsontext.CanonicalizeRawInts(false)
+	return bytes.Equal(x, y) || x.Canonicalize(exact) == nil && y.Canonicalize(exact) == nil && bytes.Equal(x, y)
+}

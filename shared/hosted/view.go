@@ -1,0 +1,116 @@
+package hosted
+
+import (
+	"context"
+	"slices"
+
+	"github.com/a2agate/a2agate/shared/a2a"
+)
+
+// A view is a task's log, added up.
+type view struct {
+	task  a2a.Task
+	turns []*turn
+	// said is the conversation as a skill sees it, without refused messages.
+	said []*a2a.Message
+	// artifactAt finds an artifact by id. The first kept of them are from earlier turns.
+	artifactAt map[string]int
+	kept       int
+}
+
+// view adds up the whole log, which t must hold.
+func (t *task) view(ctx context.Context) (*view, error) {
+	entries, err := t.entries(ctx)
+	if err != nil {
+		return nil, err
+	}
+	v := t.emptyView()
+	v.apply(entries)
+	return v, nil
+}
+
+func (t *task) emptyView() *view { return &view{task: a2a.Task{ID: t.id, ContextID: t.Context}} }
+
+// snapshot returns the task as it stands.
+func (t *task) snapshot(ctx context.Context) (*a2a.Task, error) {
+	if err := t.settle(ctx); err != nil {
+		return nil, err
+	}
+	v, err := t.view(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return &v.task, nil
+}
+
+func (v *view) apply(entries []entry) {
+	for _, e := range entries {
+		switch event := e.event.(type) {
+		case *a2a.StatusUpdate:
+			v.task.Status = event.Status
+		case *a2a.ArtifactUpdate:
+			v.addArtifact(event)
+		}
+		switch {
+		case e.turn != nil:
+			v.addTurn(e.turn)
+		case e.restart:
+			for _, artifact := range v.task.Artifacts[v.kept:] {
+				delete(v.artifactAt, artifact.ID)
+			}
+			if v.task.Artifacts = v.task.Artifacts[:v.kept]; v.kept == 0 {
+				v.task.Artifacts = nil
+			}
+		}
+	}
+}
+
+func (v *view) addTurn(t *turn) {
+	// The question that this message answers becomes history.
+	if question := v.task.Status.Message; question != nil {
+		v.task.History = append(v.task.History, question)
+		if len(v.turns) > 0 && !v.lastTurn().Refused {
+			v.said = append(v.said, question)
+		}
+	}
+	v.task.History, v.turns, v.kept = append(v.task.History, t.message), append(v.turns, t), len(v.task.Artifacts)
+	if !t.Refused {
+		v.said = append(v.said, t.message)
+	}
+}
+
+func (v *view) lastTurn() *turn { return v.turns[len(v.turns)-1] }
+
+func (v *view) addArtifact(update *a2a.ArtifactUpdate) {
+	artifact := update.Artifact
+	artifact.Parts = slices.Clip(artifact.Parts)
+	switch i, known := v.artifactAt[artifact.ID]; {
+	case known && update.Append:
+		v.task.Artifacts[i].Parts = append(v.task.Artifacts[i].Parts, artifact.Parts...)
+	case known:
+		v.task.Artifacts[i] = artifact
+	default:
+		if v.artifactAt == nil {
+			v.artifactAt = map[string]int{}
+		}
+		v.artifactAt[artifact.ID] = len(v.task.Artifacts)
+		v.task.Artifacts = append(v.task.Artifacts, artifact)
+	}
+}
+
+// answer returns what a send answers with: the task, or its direct message.
+func (v *view) answer(direct bool, historyLength *int) a2a.Event {
+	if direct {
+		message := *v.task.Status.Message
+		message.TaskID = ""
+		return &message
+	}
+	// The gate may change ids in an answer, and a running skill holds these messages.
+	task := v.task
+	task.KeepHistory(historyLength)
+	task.History = slices.Clone(task.History)
+	for i, message := range task.History {
+		task.History[i] = new(*message)
+	}
+	return &task
+}

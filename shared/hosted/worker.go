@@ -1,0 +1,195 @@
+package hosted
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/a2agate/a2agate/shared/a2a"
+	"github.com/a2agate/a2agate/shared/platform/queue"
+)
+
+const (
+	// queuePatience is how long a task may wait for a worker before it fails.
+	queuePatience = time.Hour
+	// A job waits this long for its write, and once more after lateWrite.
+	promptWrite = time.Second
+	lateWrite   = time.Minute
+)
+
+// The kinds of job.
+const (
+	runJob  = "run"
+	pushJob = "push"
+)
+
+// A job is a queue message. It holds ids only, and says where to look rather than
+// what to do, so a duplicate is harmless. It is sent before the write that it is
+// about, so nothing that is stored can be without its job.
+type job struct {
+	Format int    `json:"format"`
+	Kind   string `json:"kind"`
+	Agent  string `json:"agent"`
+	Task   string `json:"task"`
+	// Seq is the length of the log once the write is in.
+	Seq int `json:"seq"`
+	// Run is the lease that a run job is about.
+	Run  string `json:"run,omitempty"`
+	Late bool   `json:"late,omitzero"`
+}
+
+func (b *Backend) enqueue(ctx context.Context, j job, delay time.Duration) error {
+	j.Format, j.Agent = format, b.agent.ID
+	body, err := json.Marshal(j)
+	if err == nil {
+		err = b.opts.Queue.Send(ctx, body, min(max(delay, 0), queue.MaxDelay))
+	}
+	if err != nil {
+		return fmt.Errorf("queueing a %s job: %w", j.Kind, err)
+	}
+	return nil
+}
+
+// schedule sends the job that a lease needs before it is stored: one to run a
+// queued task, or one to look in on a run that is to be retried if it dies.
+func (t *task) schedule(ctx context.Context, run *lease, seq int, queued bool) error {
+	switch {
+	case run != nil && queued:
+		return t.enqueue(ctx, job{Kind: runJob, Task: t.id, Seq: seq, Run: run.ID}, 0)
+	case run != nil && run.Retry:
+		return t.enqueue(ctx, job{Kind: runJob, Task: t.id, Seq: seq, Run: run.ID, Late: true}, t.opts.Lease)
+	}
+	return nil
+}
+
+// Worker returns the handler of the jobs that the backends queue.
+func Worker(backends ...*Backend) queue.Handler {
+	byAgent := map[string]*Backend{}
+	for _, b := range backends {
+		byAgent[b.agent.ID] = b
+	}
+	return func(ctx context.Context, body []byte) error {
+		var j job
+		if err := json.Unmarshal(body, &j); err != nil {
+			return fmt.Errorf("reading a job: %w", err)
+		}
+		if err := checkFormat(j.Format); err != nil {
+			return err
+		}
+		b := byAgent[j.Agent]
+		if b == nil || !isID(j.Task, taskVariant) {
+			return fmt.Errorf("a job is for task %q of agent %q, which is not hosted here", j.Task, j.Agent)
+		}
+		return b.work(ctx, j)
+	}
+}
+
+func (b *Backend) work(ctx context.Context, j job) error {
+	t := &task{Backend: b, id: j.Task, from: j.Seq}
+	for wait := 2 * time.Millisecond; ; wait *= 2 {
+		if err := t.load(ctx); err != nil {
+			return err
+		}
+		if t.exists() && t.Seq >= j.Seq {
+			break
+		}
+		if j.Late {
+			return nil // The write failed, and its caller was told.
+		}
+		if wait > promptWrite/2 || !pause(ctx, wait) {
+			j.Late = true
+			return b.enqueue(ctx, j, lateWrite)
+		}
+	}
+	// The write that won may be another that got as far; then it has its own job.
+	switch j.Kind {
+	case runJob:
+		return unlessMissing(t.resume(ctx, j))
+	case pushJob:
+		return unlessMissing(t.notify(ctx, j))
+	default:
+		return fmt.Errorf("a job is of the unknown kind %q", j.Kind)
+	}
+}
+
+// resume runs a task that is queued, or whose runner has died, under the job's lease.
+func (t *task) resume(ctx context.Context, j job) error {
+	if err := t.settle(ctx); err != nil || t.Run == nil || t.Run.ID != j.Run {
+		return err
+	}
+	if left := time.UnixMicro(t.Run.Until).Sub(t.now()); t.State == a2a.Working && left > 0 {
+		return t.enqueue(ctx, j, left)
+	}
+	if err := t.rewind(ctx); err != nil || t.Run == nil || t.Run.ID != j.Run {
+		return err
+	}
+	v, err := t.view(ctx)
+	if err != nil {
+		return err
+	}
+	held := *t.Run
+	added, code, err := t.reopening(ctx, v)
+	if err != nil {
+		return err
+	}
+	var run *lease
+	if code != nil {
+		run = t.newLease(t.opts.Skills[t.Skill], held.Attempt+1, held.Caller)
+	}
+	if err := t.schedule(ctx, run, t.Seq+len(added.entries), false); err != nil {
+		return err
+	}
+
+	seq := t.Seq
+	err = t.update(ctx, runnerRetries, func(next *head) (*batch, error) {
+		if next.Run == nil || next.Run.ID != j.Run || next.Run.Stop {
+			return nil, errLost
+		} else if next.Seq != seq || next.State == a2a.Working && next.Run.Until > t.now().UnixMicro() {
+			return nil, errOvertaken
+		}
+		next.Run = run
+		return added, nil
+	})
+	if err == nil && run != nil {
+		v.apply(t.stampAll(added))
+		err = t.newRun(v, code, held.Caller).execute(ctx)
+	}
+	switch {
+	case errors.Is(err, errOvertaken): // The runner was only slow.
+		return t.enqueue(ctx, j, t.opts.Lease)
+	case errors.Is(err, errLost):
+		return nil
+	}
+	return err
+}
+
+// reopening returns the entries that start an attempt and the code to run, or
+// else the status that says why it cannot start.
+func (t *task) reopening(ctx context.Context, v *view) (*batch, bound, error) {
+	added, turn, skill := new(batch), v.lastTurn(), t.opts.Skills[t.Skill]
+	request := &a2a.Request{Op: a2a.SendMessage, Version: a2a.V1, Message: turn.message, Metadata: turn.Metadata}
+	refusal, err := t.opts.Recheck(ctx, t.Run.Caller, t.Skill, request)
+	if err != nil {
+		return nil, nil, err
+	}
+	if refusal != nil {
+		refusal.Code = a2a.AccessDenied // The message was accepted, so there is nothing to claim.
+		verdict, err := t.verdict(refusal)
+		return added.add(verdict), nil, err
+	}
+	var code bound
+	if skill.bind != nil && (t.State == a2a.Submitted || skill.retryable) {
+		code, _ = skill.bindTo(v.said[:len(v.said)-1], turn.message) // It fitted when it was accepted.
+	}
+	switch {
+	case code == nil:
+		return added.add(t.status(a2a.Failed, "The skill changed while the task was waiting; send the message again.")), nil, nil
+	case t.State == a2a.Submitted:
+		return added.add(t.status(a2a.Working, "")), code, nil
+	default:
+		return added.add(entry{restart: true}).add(t.status(a2a.Working, "The task was interrupted, and is starting again.")), code, nil
+	}
+}

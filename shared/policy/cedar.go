@@ -1,0 +1,135 @@
+package policy
+
+import (
+	"fmt"
+	"iter"
+	"strings"
+
+	"github.com/cedar-policy/cedar-go"
+	"github.com/cedar-policy/cedar-go/x/exp/ast"
+
+	"github.com/a2agate/a2agate/shared/config"
+	"github.com/a2agate/a2agate/shared/identity"
+)
+
+// Policies are parsed Cedar policies. A request to them looks like this:
+//
+//	principal  Person::"alice", in Group::"support"
+//	action     Action::"tickets:escalate"
+//	resource   queue::"support", with the attributes type and id
+//	context    {action, tenant, agent, skill, delegated, chain}
+//
+// In a resource's entity type, "_" stands for what Cedar's names cannot hold,
+// as in a2a_skill::"text/echo".
+type Policies struct {
+	// byAction holds the policies whose scope names their actions; general the rest.
+	byAction map[cedar.String][]*cedar.Policy
+	general  []*cedar.Policy
+}
+
+// Parse reads a Cedar file. Its name is for messages.
+func Parse(name string, text []byte) (*Policies, error) {
+	list, err := cedar.NewPolicyListFromBytes(name, text)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	p := &Policies{byAction: map[cedar.String][]*cedar.Policy{}}
+	for _, policy := range list {
+		var actions []cedar.EntityUID
+		switch scope := policy.AST().Action.(type) {
+		case ast.ScopeTypeEq:
+			actions = append(actions, scope.Entity)
+		case ast.ScopeTypeIn:
+			actions = append(actions, scope.Entity)
+		case ast.ScopeTypeInSet:
+			actions = scope.Entities
+		default:
+			p.general = append(p.general, policy)
+		}
+		for _, action := range actions {
+			p.byAction[action.ID] = append(p.byAction[action.ID], policy)
+		}
+	}
+	return p, nil
+}
+
+// A Question asks whether a caller may do an action to a resource.
+type Question struct {
+	Caller   *identity.Caller
+	Action   string
+	Resource config.Resource
+	// Tenant, Agent and Skill say where it is asked; they become Cedar's context.
+	Tenant, Agent, Skill string
+}
+
+// Decide answers a question. It does no I/O.
+func (p *Policies) Decide(q Question) Verdict {
+	if q.Caller.Kind != identity.Person || q.Action == "" {
+		return refuse(NoRuleForCaller, "no rule admits this kind of caller")
+	}
+	return p.ask(cedar.NewEntityUID("Person", cedar.String(q.Caller.Subject)), q.Caller.Groups, q)
+}
+
+func (p *Policies) ask(principal cedar.EntityUID, groups []string, q Question) Verdict {
+	parents := make([]cedar.EntityUID, len(groups))
+	for i, group := range groups {
+		parents[i] = cedar.NewEntityUID("Group", cedar.String(group))
+	}
+	resource := cedar.NewEntityUID(entityType(q.Resource.Type), cedar.String(q.Resource.ID))
+	entities := cedar.EntityMap{resource: {UID: resource, Attributes: cedar.NewRecord(cedar.RecordMap{
+		"type": cedar.String(q.Resource.Type), "id": cedar.String(q.Resource.ID),
+	})}}
+	// The resource may be the principal itself, which then keeps its attributes.
+	entities[principal] = cedar.Entity{UID: principal, Parents: cedar.NewEntityUIDSet(parents...), Attributes: entities[principal].Attributes}
+
+	decision, diagnostic := cedar.Authorize(applicable{p.byAction[cedar.String(q.Action)], p.general}, entities, cedar.Request{
+		Principal: principal,
+		Action:    cedar.NewEntityUID("Action", cedar.String(q.Action)),
+		Resource:  resource,
+		Context: cedar.NewRecord(cedar.RecordMap{
+			"action": cedar.String(q.Action), "tenant": cedar.String(q.Tenant),
+			"agent": cedar.String(q.Agent), "skill": cedar.String(q.Skill),
+			"delegated": cedar.False, "chain": cedar.NewSet(),
+		}),
+	})
+
+	verdict := refuse(AccessDenied, "the action %q is not allowed", q.Action)
+	switch {
+	case len(diagnostic.Errors) > 0:
+		// Cedar skips a policy that fails, which would turn a broken forbid into a permit.
+		failed := diagnostic.Errors[0]
+		verdict.Err = fmt.Errorf("the policy at %s:%d failed, so the call was refused: %s", failed.Position.Filename, failed.Position.Line, failed.Message)
+		verdict.Policy = failed.Position
+		return verdict
+	case decision == cedar.Allow:
+		verdict = Verdict{}
+	}
+	if len(diagnostic.Reasons) > 0 {
+		verdict.Policy = diagnostic.Reasons[0].Position
+	}
+	return verdict
+}
+
+func entityType(name string) cedar.EntityType {
+	return cedar.EntityType(strings.Map(func(r rune) rune {
+		if r == ':' || 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || '0' <= r && r <= '9' {
+			return r
+		}
+		return '_'
+	}, name))
+}
+
+// applicable is the policies that could match one action.
+type applicable [2][]*cedar.Policy
+
+func (a applicable) All() iter.Seq2[cedar.PolicyID, *cedar.Policy] {
+	return func(yield func(cedar.PolicyID, *cedar.Policy) bool) {
+		for _, policies := range a {
+			for _, policy := range policies {
+				if !yield("", policy) {
+					return
+				}
+			}
+		}
+	}
+}
