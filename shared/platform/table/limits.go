@@ -3,6 +3,7 @@ package table
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 	"unicode/utf8"
 )
@@ -73,6 +74,22 @@ func checkText(what, text string, least, most int) error {
 	}
 	if !utf8.ValidString(text) {
 		return fmt.Errorf("%w: the %s is not UTF-8; encode binary keys as text", ErrInvalid, what)
+	}
+	return nil
+}
+
+// CheckKeys returns an error wrapping [ErrInvalid] unless GetAll takes the keys.
+func CheckKeys(keys []Key) error {
+	if len(keys) > MaxKeys {
+		return fmt.Errorf("%w: more than %d keys", ErrInvalid, MaxKeys)
+	}
+	for i, key := range keys {
+		if err := key.Check(); err != nil {
+			return err
+		}
+		if slices.Contains(keys[:i], key) {
+			return fmt.Errorf("%w: a key is repeated", ErrInvalid)
+		}
 	}
 	return nil
 }

@@ -26,6 +26,9 @@ var (
 type Table interface {
 	// Get reads an item consistently.
 	Get(ctx context.Context, key Key) (Item, error)
+	// GetAll reads up to [MaxKeys] different items consistently, in one round
+	// trip. It leaves out those that are absent, and keeps no order.
+	GetAll(ctx context.Context, keys []Key) ([]Item, error)
 	// Put stores item if the stored version is item.Version, and returns the
 	// new version. It does not keep item's slices.
 	Put(ctx context.Context, item Item) (Version, error)
@@ -39,6 +42,9 @@ type Table interface {
 	// starts at zero and is not an item; its key must not be used after expires.
 	Add(ctx context.Context, key Key, delta int64, expires time.Time) (int64, error)
 }
+
+// MaxKeys is how many keys one [Table.GetAll] takes.
+const MaxKeys = 100
 
 // A Key places an item in the table or in its index. Neither half may be empty.
 type Key struct{ Partition, Sort string }

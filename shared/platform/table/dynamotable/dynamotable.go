@@ -2,8 +2,8 @@
 //
 // The table has the string keys pk and sk, and ttl as its time-to-live attribute.
 // Its one global secondary index, listing, has the string keys ipk and isk, and
-// includes sum, fmt and ttl. The calls made are GetItem, PutItem, DeleteItem,
-// UpdateItem and Query.
+// includes sum, fmt and ttl. The calls made are GetItem, BatchGetItem, PutItem,
+// DeleteItem, UpdateItem and Query.
 package dynamotable
 
 import (
@@ -47,6 +47,40 @@ func (t *Table) Get(ctx context.Context, key table.Key) (table.Item, error) {
 		return table.Item{}, fmt.Errorf("table: %w", err)
 	}
 	return t.decode(out.Item)
+}
+
+// GetAll implements [table.Table].
+func (t *Table) GetAll(ctx context.Context, keys []table.Key) (items []table.Item, err error) {
+	if err := table.CheckKeys(keys); err != nil {
+		return nil, err
+	}
+	var wanted []attributes
+	for _, key := range keys {
+		wanted = append(wanted, encodeKey(key))
+	}
+	// A throttled batch succeeds in part. Taking the rest for absent would fail open.
+	for pause := 20 * time.Millisecond; len(wanted) > 0; pause *= 2 {
+		out, err := t.client.BatchGetItem(ctx, &dynamodb.BatchGetItemInput{
+			RequestItems: map[string]types.KeysAndAttributes{*t.name: {Keys: wanted, ConsistentRead: new(true)}},
+		})
+		if err != nil {
+			return nil, fmt.Errorf("table: %w", err)
+		}
+		for _, stored := range out.Responses[*t.name] {
+			if item, err := t.decode(stored); err == nil {
+				items = append(items, item)
+			} else if !errors.Is(err, table.ErrNotFound) {
+				return nil, err
+			}
+		}
+		if wanted = out.UnprocessedKeys[*t.name].Keys; len(wanted) > 0 {
+			if pause > time.Second/2 {
+				return nil, errors.New("table: some keys stayed unprocessed")
+			}
+			time.Sleep(pause)
+		}
+	}
+	return items, nil
 }
 
 // Put implements [table.Table].

@@ -25,6 +25,7 @@ func Contract(t *testing.T, open func(t *testing.T, now func() time.Time) table.
 	t.Helper()
 	for name, test := range map[string]func(*fixture){
 		"items come back as stored":          roundTrip,
+		"several items are read at once":     batches,
 		"writes are conditional":             conditions,
 		"expired items are absent":           expiry,
 		"queries keep to range and order":    ranges,
@@ -282,4 +283,19 @@ func cancelled(f *fixture) {
 	_, err := f.table.Put(ctx, item("a"))
 	f.is("Put", err, context.Canceled)
 	f.lists(table.Query{Partition: "p"})
+}
+
+func batches(f *fixture) {
+	lapsed := item("lapsed")
+	lapsed.Expires = f.now.Add(time.Second)
+	want := []table.Item{f.put(item("a")), f.put(item("b"))}
+	f.put(lapsed)
+	f.now = lapsed.Expires
+	got, err := f.table.GetAll(f.Context(), []table.Key{want[1].Key, item("none").Key, lapsed.Key, want[0].Key})
+	slices.SortFunc(got, func(a, b table.Item) int { return strings.Compare(a.Sort, b.Sort) })
+	if err != nil || !reflect.DeepEqual(got, want) {
+		f.Errorf("GetAll = %v, %v; want %v", got, err, want)
+	}
+	_, err = f.table.GetAll(f.Context(), []table.Key{want[0].Key, want[0].Key})
+	f.is("GetAll of one key twice", err, table.ErrInvalid)
 }

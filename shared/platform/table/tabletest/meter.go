@@ -70,6 +70,17 @@ func (m *Meter) Get(ctx context.Context, key table.Key) (table.Item, error) {
 	return item, err
 }
 
+// GetAll implements [table.Table].
+func (m *Meter) GetAll(ctx context.Context, keys []table.Key) ([]table.Item, error) {
+	defer m.request()()
+	items, err := m.Table.GetAll(ctx, keys)
+	m.charge(float64(len(keys)-len(items)), 0)
+	for _, item := range items {
+		m.charge(units(item.Size(), readUnit), 0)
+	}
+	return items, err
+}
+
 // Put implements [table.Table].
 func (m *Meter) Put(ctx context.Context, item table.Item) (table.Version, error) {
 	defer m.request()()

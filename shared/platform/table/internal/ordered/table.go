@@ -3,6 +3,7 @@ package ordered
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/binary"
 	"iter"
@@ -44,22 +45,31 @@ func New(store Store, now func() time.Time) *Table { return &Table{store: store,
 
 // Get implements [table.Table].
 func (t *Table) Get(ctx context.Context, key table.Key) (table.Item, error) {
-	if err := ready(ctx, key.Check()); err != nil {
-		return table.Item{}, err
+	items, err := t.GetAll(ctx, []table.Key{key})
+	if err != nil || len(items) == 0 {
+		return table.Item{}, cmp.Or(err, table.ErrNotFound)
 	}
-	var item table.Item
-	err := t.store.View(func(m Map) error {
-		stored, version, err := t.load(m, storeKey(itemSpace, key))
-		if err != nil {
-			return err
+	return items[0], nil
+}
+
+// GetAll implements [table.Table].
+func (t *Table) GetAll(ctx context.Context, keys []table.Key) (items []table.Item, err error) {
+	if err := ready(ctx, table.CheckKeys(keys)); err != nil {
+		return nil, err
+	}
+	err = t.store.View(func(m Map) error {
+		for _, key := range keys {
+			stored, version, err := t.load(m, storeKey(itemSpace, key))
+			if err != nil {
+				return err
+			}
+			if version != table.Absent {
+				items = append(items, detach(stored))
+			}
 		}
-		if version == table.Absent {
-			return table.ErrNotFound
-		}
-		item = detach(stored)
 		return nil
 	})
-	return item, err
+	return items, err
 }
 
 // Put implements [table.Table].
