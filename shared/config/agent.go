@@ -33,6 +33,7 @@ func (a *Agent) prepare(r *report) {
 	choose(r, &a.Refusals, "refusals", RefuseWithError, RefuseWithTask)
 	choose(r, &a.Contexts, "contexts", ServerContexts, ClientContexts)
 	a.prepareRules(r)
+	a.prepareDelegation(r)
 	a.prepareWire(r)
 	a.prepareLimits(r)
 }

@@ -47,6 +47,7 @@ func (c *Config) prepare(r *report) {
 		rootTaken = rootTaken || agent.Root
 	}
 
+	c.prepareDelegation(r)
 	for i, host := range c.Push.AllowHosts {
 		if _, err := netip.ParseAddr(host); err != nil && !madeOf(host, "._-") {
 			r.at(&c.Push.AllowHosts[i], "allowHosts has %q; give a host name alone, with no scheme, port or wildcard", host)

@@ -14,6 +14,10 @@ type Config struct {
 	Issuers    []Issuer `yaml:"issuers"`
 	Agents     []Agent  `yaml:"agents"`
 	Push       Push     `yaml:"push"`
+	// TrustedIssuers maps the deployments whose delegation tokens are accepted to their JWKS URLs.
+	TrustedIssuers map[string]string `yaml:"trustedIssuers"`
+	// GroupsMaxAge is how long after a person's last sign-in their delegations work.
+	GroupsMaxAge time.Duration `yaml:"groupsMaxAge"`
 }
 
 // An Organization is the tenant in which decisions are made.
@@ -56,6 +60,12 @@ type Agent struct {
 	Sponsor   string `yaml:"sponsor"`
 	Model     string `yaml:"model"`
 	Delegable bool   `yaml:"delegable"`
+	// Groups are the agent's own, in policies. Boundary, if given, holds the
+	// patterns of all the actions that it may ever do, for itself or for a person.
+	Groups   []string `yaml:"groups"`
+	Boundary []string `yaml:"boundary"`
+	// TokenAudiences are the services for which it may get delegation tokens.
+	TokenAudiences []string `yaml:"tokenAudiences"`
 
 	// Message decides messages that name no skill.
 	Message *Rule `yaml:"message"`

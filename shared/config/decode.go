@@ -15,7 +15,7 @@ import (
 const maxValues = 1_000_000
 
 // A decoder fills structs from their yaml tags. A new option needs only a
-// field: a string, bool, integer, duration, or a struct, pointer or slice of those.
+// field: a string, bool, integer, duration, or a struct, pointer, slice or map of those.
 type decoder struct {
 	*report
 	getenv func(string) (string, bool)
@@ -33,6 +33,9 @@ func (d *decoder) value(n *node, v reflect.Value, key string, line int) {
 	d.locate(v, line)
 	var err error
 	switch {
+	case n.kind == null && v.Kind() == reflect.Slice:
+		// A list whose items are commented out is empty, which is not the same as left out.
+		v.Set(reflect.MakeSlice(v.Type(), 0, 0))
 	case n.kind == null:
 	case v.Kind() == reflect.Pointer:
 		v.Set(reflect.New(v.Type().Elem()))
@@ -41,6 +44,8 @@ func (d *decoder) value(n *node, v reflect.Value, key string, line int) {
 		err = d.mapping(n, v)
 	case v.Kind() == reflect.Slice:
 		err = d.sequence(n, v, key)
+	case v.Kind() == reflect.Map:
+		err = d.dictionary(n, v)
 	default:
 		err = d.scalar(n, v)
 	}
@@ -77,6 +82,23 @@ func (d *decoder) mapping(n *node, v reflect.Value) error {
 			continue
 		}
 		d.value(e.value, known[i].field, e.key, e.line)
+	}
+	return nil
+}
+
+func (d *decoder) dictionary(n *node, v reflect.Value) error {
+	if n.kind != mapping {
+		return errors.New(`expected keys and values, such as "key: value"`)
+	}
+	v.Set(reflect.MakeMap(v.Type()))
+	for _, e := range n.entries {
+		key, err := expand(e.key, d.getenv)
+		if err != nil {
+			return err
+		}
+		value := reflect.New(v.Type().Elem()).Elem()
+		d.value(e.value, value, e.key, e.line)
+		v.SetMapIndex(reflect.ValueOf(key), value)
 	}
 	return nil
 }

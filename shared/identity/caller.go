@@ -19,16 +19,19 @@ const (
 	Anonymous Kind = "anonymous" // no credential
 	Person    Kind = "person"    // a person's own sign-in; decided in Cedar
 	Client    Kind = "client"    // any other OAuth access token; decided by scopes
+	Agent     Kind = "agent"     // an agent's key; decided in Cedar, within its limits
+	Delegated Kind = "delegated" // an agent's session for a person; decided as the person, within its limits
+	Foreign   Kind = "foreign"   // a delegation token of a trusted deployment; decided by its limits alone
 )
 
 // A Caller is who a credential proved to be calling. Callers are shared between
 // requests: never change one.
 type Caller struct {
 	Kind Kind `json:"kind"`
-	// Issuer is the URL of whoever vouches for the caller.
+	// Issuer is the URL of whoever vouches for the caller, unless that is this stack.
 	Issuer string `json:"issuer,omitempty"`
-	// Subject is the caller's id as policies name it. The people of a named
-	// issuer are "name:subject".
+	// Subject is the caller's id as policies name it; under a delegation, the
+	// person's. The people of a named issuer are "name:subject".
 	Subject string `json:"subject,omitempty"`
 	// ClientID is the OAuth client, for the kind Client.
 	ClientID string   `json:"clientId,omitempty"`
@@ -38,8 +41,26 @@ type Caller struct {
 	// Past the Authorizer it is the one that decisions are made in, and is empty
 	// for the stack's own.
 	Tenant string `json:"tenant,omitempty"`
-	// Expires is when the credential ends.
+	// Issued and Expires are when the credential was made, if known, and when it ends.
+	Issued  time.Time `json:"issued,omitzero"`
 	Expires time.Time `json:"expires,omitzero"`
+
+	// Chain is the agents that act for the person: the person's own delegate
+	// first, and the one calling last. Delegation is the id of that one's delegation.
+	Chain      []string `json:"chain,omitempty"`
+	Delegation string   `json:"delegation,omitempty"`
+	// KeyID is the agent key that was presented, or that opened the session.
+	KeyID string `json:"keyId,omitempty"`
+	// Limits cap what the caller may do: each must cover an action.
+	Limits []Limit `json:"limits,omitempty"`
+	// Confirm are the patterns of actions that the person must approve each time.
+	Confirm []string `json:"confirm,omitempty"`
+}
+
+// A Limit is a list of action patterns, and where it comes from.
+type Limit struct {
+	Source   string   `json:"source"`
+	Patterns []string `json:"patterns"`
 }
 
 // An Owner is a digest of who a caller is. It is the same across token
@@ -55,7 +76,7 @@ func (c *Caller) Owner() Owner {
 	if c.Kind == Anonymous {
 		return AnonymousOwner
 	}
-	owner := shortDigest(string(c.Kind), c.Issuer, c.Subject, c.ClientID)
+	owner := shortDigest(append([]string{string(c.Kind), c.Issuer, c.Subject, c.ClientID}, c.Chain...)...)
 	if c.Tenant != "" {
 		owner += "_" + shortDigest(c.Tenant)
 	}

@@ -27,6 +27,9 @@ func (i *issuer) caller(t *token, now time.Time) (*Caller, error) {
 		return nil, err
 	}
 	caller := &Caller{Kind: Client, Issuer: i.URL, Scopes: c.scopes(i.ScopePrefix), Expires: expires}
+	if issued, ok := c["iat"].(float64); ok && issued > 0 && issued < lastSecond {
+		caller.Issued = time.Unix(int64(issued), 0).UTC()
+	}
 	if i.TenantClaim != "" {
 		if caller.Tenant = c.text(i.TenantClaim); caller.Tenant == "" {
 			return nil, invalid("the token has no " + i.TenantClaim + " claim to name its organization")

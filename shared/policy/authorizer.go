@@ -137,27 +137,40 @@ func (a *Authorizer) CanSend(ctx context.Context, caller *identity.Caller, skill
 	if skill != "" && listed == nil && agent.UnlistedSkills != config.UnlistedMessage {
 		return refuse(UnknownSkill, "this agent has no skill %s", a2a.Quote(skill))
 	}
+	var verdict Verdict
 	if listed == nil || a.opts.FreeText {
-		verdict := a.check(ctx, caller, "", agent.Message, request)
+		verdict = a.check(ctx, caller, "", agent.Message, request)
 		if skill == "" {
 			skill, listed = agent.DefaultSkill, a.skills[agent.DefaultSkill]
 		}
-		if listed == nil || !verdict.Allowed() {
+		if listed == nil || !verdict.Allowed() && verdict.Reason != ConfirmationRequested {
 			return verdict
 		}
 	}
-	return a.check(ctx, caller, skill, &listed.Rule, request)
+	if own := a.check(ctx, caller, skill, &listed.Rule, request); !own.Allowed() || verdict.Allowed() {
+		return own
+	}
+	return verdict
 }
 
-// VisibleSkills lists the skills that the caller may use, on their configured resources.
+// VisibleSkills lists the skills that the caller may use on their configured
+// resources, at once or after a confirmation.
 func (a *Authorizer) VisibleSkills(ctx context.Context, caller *identity.Caller) []string {
-	var visible []string
+	return a.skillsWith(ctx, caller, "", ConfirmationRequested)
+}
+
+// AllowedSkills lists those of the visible skills that need no confirmation.
+func (a *Authorizer) AllowedSkills(ctx context.Context, caller *identity.Caller) []string {
+	return a.skillsWith(ctx, caller, "")
+}
+
+func (a *Authorizer) skillsWith(ctx context.Context, caller *identity.Caller, reasons ...Reason) (ids []string) {
 	for _, skill := range a.opts.Agent.Skills {
-		if a.CanSend(ctx, caller, skill.ID, nil).Allowed() {
-			visible = append(visible, skill.ID)
+		if slices.Contains(reasons, a.CanSend(ctx, caller, skill.ID, nil).Reason) {
+			ids = append(ids, skill.ID)
 		}
 	}
-	return visible
+	return ids
 }
 
 // IsTaskAdmin reports whether the caller may reach other callers' tasks.

@@ -14,7 +14,7 @@ import (
 
 // Policies are parsed Cedar policies. A request to them looks like this:
 //
-//	principal  Person::"alice", in Group::"support"
+//	principal  Person::"alice" or Agent::"assistant", in Group::"support"
 //	action     Action::"tickets:escalate"
 //	resource   queue::"support", with the attributes type and id
 //	context    {action, tenant, agent, skill, delegated, chain}
@@ -64,16 +64,40 @@ type Question struct {
 
 // Decide answers a question. It does no I/O.
 func (p *Policies) Decide(q Question) Verdict {
-	if q.Caller.Kind != identity.Person || q.Action == "" {
+	caller, verdict := q.Caller, Verdict{}
+	principal, known := principals[caller.Kind]
+	if !known || q.Action == "" || caller.Kind == identity.Foreign && len(caller.Limits) == 0 {
 		return refuse(NoRuleForCaller, "no rule admits this kind of caller")
 	}
-	return p.ask(cedar.NewEntityUID("Person", cedar.String(q.Caller.Subject)), q.Caller.Groups, q)
+	for _, limit := range caller.Limits {
+		if !Covers(limit.Patterns, q.Action) {
+			return refuse(InsufficientScope, "the action %q is outside %s", q.Action, limit.Source)
+		}
+	}
+	if principal != "" {
+		verdict = p.ask(cedar.NewEntityUID(principal, cedar.String(caller.Subject)), caller.Groups, q)
+	}
+	if verdict.Allowed() && Covers(caller.Confirm, q.Action) {
+		verdict.Reason, verdict.Action = ConfirmationRequested, q.Action
+		verdict.Message = fmt.Sprintf("the person must confirm the action %q", q.Action)
+	}
+	return verdict
+}
+
+// principals are the entity types of the kinds of caller that actions decide.
+// Another deployment's people are not in our policies.
+var principals = map[identity.Kind]cedar.EntityType{
+	identity.Person: "Person", identity.Delegated: "Person", identity.Agent: "Agent", identity.Foreign: "",
 }
 
 func (p *Policies) ask(principal cedar.EntityUID, groups []string, q Question) Verdict {
 	parents := make([]cedar.EntityUID, len(groups))
 	for i, group := range groups {
 		parents[i] = cedar.NewEntityUID("Group", cedar.String(group))
+	}
+	chain := make([]cedar.Value, len(q.Caller.Chain))
+	for i, agent := range q.Caller.Chain {
+		chain[i] = cedar.NewEntityUID("Agent", cedar.String(agent))
 	}
 	resource := cedar.NewEntityUID(entityType(q.Resource.Type), cedar.String(q.Resource.ID))
 	entities := cedar.EntityMap{resource: {UID: resource, Attributes: cedar.NewRecord(cedar.RecordMap{
@@ -89,7 +113,7 @@ func (p *Policies) ask(principal cedar.EntityUID, groups []string, q Question) V
 		Context: cedar.NewRecord(cedar.RecordMap{
 			"action": cedar.String(q.Action), "tenant": cedar.String(q.Tenant),
 			"agent": cedar.String(q.Agent), "skill": cedar.String(q.Skill),
-			"delegated": cedar.False, "chain": cedar.NewSet(),
+			"delegated": cedar.Boolean(len(chain) > 0), "chain": cedar.NewSet(chain...),
 		}),
 	})
 

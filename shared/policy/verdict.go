@@ -18,6 +18,8 @@ const (
 	AmbiguousSkill    Reason = "AMBIGUOUS_SKILL"
 	NoRuleForCaller   Reason = "NO_RULE_FOR_CALLER"
 	InsufficientScope Reason = "INSUFFICIENT_SCOPE"
+	// ConfirmationRequested holds back what would be allowed, until the person approves it.
+	ConfirmationRequested Reason = "CONFIRMATION_REQUESTED"
 	// AuthRequired refuses an anonymous caller, who may come back with credentials.
 	AuthRequired Reason = "AUTH_REQUIRED"
 )
@@ -27,6 +29,8 @@ type Verdict struct {
 	Reason Reason
 	// Message explains a refusal to the caller.
 	Message string
+	// Action is the action that needs confirming.
+	Action string
 	// Policy is where the Cedar policy that decided stands, if one did.
 	Policy cedar.Position
 	// Err is a fault that forced the refusal. It is for the operator, not the caller.
