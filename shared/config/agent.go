@@ -15,7 +15,7 @@ const (
 )
 
 func (a *Agent) prepare(r *report) {
-	checkID(r, &a.ID, "agent id", "._-")
+	checkID(r, &a.ID, "agent id", agentIDSymbols)
 	a.Name = cmp.Or(a.Name, a.ID)
 	a.Description = cmp.Or(a.Description, a.Name)
 	a.Version = cmp.Or(a.Version, "1.0.0")

@@ -8,7 +8,10 @@ import (
 	"strings"
 )
 
-const maxIDBytes = 128
+const (
+	maxIDBytes     = 128
+	agentIDSymbols = "._-"
+)
 
 func (c *Config) prepare(r *report) {
 	org := &c.Organization
@@ -91,11 +94,15 @@ func madeOf(text, symbols string) bool {
 	})
 }
 
+func validID(id, symbols string) bool {
+	return len(id) <= maxIDBytes && madeOf(id, symbols) && strings.Trim(id, ".") != ""
+}
+
 func checkID(r *report, id *string, what, symbols string) {
 	switch {
 	case *id == "":
 		r.at(id, "%s is required; add it", what)
-	case len(*id) > maxIDBytes || !madeOf(*id, symbols) || strings.Trim(*id, ".") == "":
+	case !validID(*id, symbols):
 		r.at(id, "%s %+q is not valid; use up to %d letters, digits and any of %q, not dots alone", what, *id, maxIDBytes, symbols)
 	}
 }
@@ -124,7 +131,7 @@ func checkURL(r *report, raw *string, what string) {
 		r.at(raw, "%s is required; add it", what)
 	case err != nil || u.Hostname() == "" || u.User != nil || strings.Contains(*raw, " "):
 		r.at(raw, "%s is not valid; write it like https://example.com/path, with no spaces, user or password", what)
-	case u.Scheme != "https" && (u.Scheme != "http" || !loopback(u.Hostname())):
+	case !SecureURL(u):
 		r.at(raw, "%s must use https; http is accepted for loopback addresses only", what)
 	}
 }

@@ -33,8 +33,8 @@ func (d *decoder) value(n *node, v reflect.Value, key string, line int) {
 	d.locate(v, line)
 	var err error
 	switch {
-	case n.kind == null && v.Kind() == reflect.Slice:
-		// A list whose items are commented out is empty, which is not the same as left out.
+	case n.kind == null && key == "boundary":
+		// Commenting out its items must not lift it.
 		v.Set(reflect.MakeSlice(v.Type(), 0, 0))
 	case n.kind == null:
 	case v.Kind() == reflect.Pointer:

@@ -15,7 +15,7 @@ func (c *Config) prepareDelegation(r *report) {
 	}
 	for _, issuer := range slices.Sorted(maps.Keys(c.TrustedIssuers)) {
 		u, err := url.Parse(c.TrustedIssuers[issuer])
-		if issuer == "" || err != nil || u.Hostname() == "" || u.Scheme != "https" && (u.Scheme != "http" || !loopback(u.Hostname())) {
+		if issuer == "" || err != nil || !SecureURL(u) {
 			r.at(&c.TrustedIssuers, "trustedIssuers has %+q; map each issuer to the https URL of its JWKS", issuer)
 		}
 	}
@@ -33,3 +33,11 @@ func (a *Agent) prepareDelegation(r *report) {
 		checkWord(r, &a.TokenAudiences[i], "token audience")
 	}
 }
+
+// SecureURL reports whether a URL is https, or http on loopback, and has no user name.
+func SecureURL(u *url.URL) bool {
+	return u.Hostname() != "" && u.User == nil && (u.Scheme == "https" || u.Scheme == "http" && loopback(u.Hostname()))
+}
+
+// ValidAgentID reports whether an id could be an agent's.
+func ValidAgentID(id string) bool { return validID(id, agentIDSymbols) }

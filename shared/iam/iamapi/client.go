@@ -1,0 +1,127 @@
+package iamapi
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json"
+)
+
+const maxAnswerBytes = 8 << 20
+
+// A Client calls the API with one credential. A refusal is an [*Error].
+type Client struct {
+	// BaseURL is the stack's.
+	BaseURL string
+	// Credential is a person's access token, an agent's key or a session's token.
+	Credential string
+	HTTP       *http.Client
+}
+
+// NewClient returns a client that follows no redirects, and waits 30 seconds at most.
+func NewClient(baseURL, credential string) *Client {
+	return &Client{BaseURL: baseURL, Credential: credential, HTTP: &http.Client{
+		Timeout:       30 * time.Second,
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	}}
+}
+
+// With returns a client of the same stack with another credential.
+func (c *Client) With(credential string) *Client {
+	return &Client{BaseURL: c.BaseURL, Credential: credential, HTTP: c.HTTP}
+}
+
+// call fills the endpoint's path with ids, in order.
+func call[In, Out any](ctx context.Context, c *Client, endpoint Endpoint[In, Out], in In, ids ...string) (out Out, err error) {
+	path := endpoint.Path
+	for _, id := range ids {
+		if strings.Trim(id, ".") == "" {
+			return out, fmt.Errorf("%s: %q is not an id", endpoint.Name, id)
+		}
+		before, rest, _ := strings.Cut(path, "{")
+		_, after, _ := strings.Cut(rest, "}")
+		path = before + url.PathEscape(id) + after
+	}
+	var body []byte
+	if _, none := any(in).(None); !none {
+		if body, err = json.Marshal(in); err != nil {
+			return out, err
+		}
+	}
+	request, err := http.NewRequestWithContext(ctx, endpoint.Method, strings.TrimSuffix(c.BaseURL, "/")+Prefix+path, bytes.NewReader(body))
+	if err != nil {
+		return out, err
+	}
+	request.Header.Set("Authorization", "Bearer "+c.Credential)
+	request.Header.Set("Content-Type", "application/json")
+	response, err := cmp.Or(c.HTTP, http.DefaultClient).Do(request)
+	if err != nil {
+		return out, err
+	}
+	defer response.Body.Close()
+	answer := io.LimitReader(response.Body, maxAnswerBytes)
+	if response.StatusCode != http.StatusOK {
+		var failure Failure
+		if json.UnmarshalRead(answer, &failure) != nil || failure.Error.Code == "" {
+			failure.Error = Error{Code: "INTERNAL", Message: "the server answered " + response.Status}
+		}
+		failure.Error.Status = response.StatusCode
+		return out, &failure.Error
+	}
+	return out, json.UnmarshalRead(answer, &out)
+}
+
+// all reads every page of a list.
+func all[T any](ctx context.Context, c *Client, endpoint Endpoint[None, Page[T]], ids ...string) (items []T, err error) {
+	for path := endpoint.Path; ; {
+		page, err := call(ctx, c, endpoint, None{}, ids...)
+		if items = append(items, page.Items...); err != nil || page.Next == "" {
+			return items, err
+		}
+		endpoint.Path = path + "?after=" + url.QueryEscape(page.Next)
+	}
+}
+
+// A Skill is the call of a hosted skill: a *hosted.Call.
+type Skill interface {
+	// Self returns the stack's base URL and the key of the skill's own agent.
+	Self(ctx context.Context) (baseURL, key string, err error)
+	// Handoff returns the hand-off that came with the message, and says whether
+	// the message's caller is the one who made a hand-off.
+	Handoff() (id string, madeBy func(parent, agent string) bool)
+}
+
+// ErrNoHandoff means that a message came with no hand-off of its caller's.
+var ErrNoHandoff = errors.New("the message carries no hand-off from its caller")
+
+// ActFor assumes the hand-off that a hosted skill received, with its agent's key.
+// It returns a client whose Credential acts for the person, at this stack's agents
+// too. Only the agent that made the hand-off can use it this way, so somebody who
+// learns its id cannot have the skill work for them.
+func ActFor(ctx context.Context, skill Skill) (*Client, error) {
+	id, madeBy := skill.Handoff()
+	if id == "" {
+		return nil, ErrNoHandoff
+	}
+	baseURL, key, err := skill.Self(ctx)
+	if err != nil {
+		return nil, err
+	}
+	self := NewClient(baseURL, key)
+	session, err := self.Assume(ctx, id, NewSession{})
+	if err != nil {
+		return nil, err
+	}
+	if len(session.Chain) < 2 || !madeBy(session.Parent, session.Chain[len(session.Chain)-2]) {
+		return nil, ErrNoHandoff
+	}
+	return self.With(session.Token), nil
+}
