@@ -1,7 +1,6 @@
 package card
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -90,8 +89,8 @@ func NewVerifier(options VerifierOptions) (*Verifier, error) {
 
 // Verify accepts a card of either protocol version that has exactly one current
 // attestation, and a trusted signature among its first eight. The signature may
-// be over the whole card, as the Go SDK's are, or over the reduced form that the
-// JavaScript and Python SDKs sign; one over the whole card is preferred. Every
+// be over the whole card, as the Go SDK's are, or over the reduced forms that the
+// JavaScript and Python SDKs sign; the one that covers the most is used. Every
 // error is an [*Error].
 func (v *Verifier) Verify(ctx context.Context, card jsontext.Value) (*Verified, error) {
 	return v.verify(ctx, card, v.origins)
@@ -109,14 +108,12 @@ func (v *Verifier) verify(ctx context.Context, raw jsontext.Value, origins []str
 	if err != nil {
 		return nil, err
 	}
-	covered := got.members
-	if !bytes.Equal(verified.Card, got.whole) {
-		if covered, err = readObject(verified.Card); err != nil {
-			return nil, &Error{Malformed, err}
-		}
-		if verified.Attestation, err = attestationOf(covered); err != nil {
-			return nil, err
-		}
+	covered, err := readObject(verified.Card)
+	if err != nil {
+		return nil, &Error{Malformed, err}
+	}
+	if verified.Attestation, err = attestationOf(covered); err != nil {
+		return nil, err
 	}
 	switch claims, now := verified.Attestation, v.options.Now(); {
 	case !now.Before(claims.ExpiresAt.Add(clockTolerance)):
@@ -139,7 +136,8 @@ func (v *Verifier) verify(ctx context.Context, raw jsontext.Value, origins []str
 
 // authenticate finds the trusted signature that covers the most.
 func (v *Verifier) authenticate(ctx context.Context, got *received) (*Verified, error) {
-	var partial *Verified
+	var best *Verified
+	wider := got.payloads
 	var unknown, unfetched error
 	var mismatch bool
 	for _, entry := range got.signatures {
@@ -154,17 +152,20 @@ func (v *Verifier) authenticate(ctx context.Context, got *received) (*Verified, 
 			return nil, &Error{WrongIssuer, err}
 		case err != nil:
 			unknown = err
-		case signature.Covers(got.whole, key):
-			return &Verified{got.whole, got.attestation, key.ID}, nil
-		case signature.Covers(got.reduced, key):
-			partial = &Verified{Card: got.reduced, KeyID: key.ID}
 		default:
-			mismatch = true
+			i := slices.IndexFunc(wider, func(payload jsontext.Value) bool { return signature.Covers(payload, key) })
+			if i < 0 {
+				mismatch = true
+				continue
+			}
+			if best, wider = (&Verified{Card: wider[i], KeyID: key.ID}), wider[:i]; i == 0 {
+				return best, nil
+			}
 		}
 	}
 	switch {
-	case partial != nil:
-		return partial, nil
+	case best != nil:
+		return best, nil
 	case unfetched != nil:
 		return nil, &Error{FetchFailed, unfetched}
 	case mismatch:

@@ -50,8 +50,8 @@ type received struct {
 	members     object
 	signatures  []signature
 	attestation Attestation
-	// whole and reduced are the two payloads that a signature may be over.
-	whole, reduced jsontext.Value
+	// payloads are what a signature may be over; the whole card is first.
+	payloads []jsontext.Value
 }
 
 func receive(raw jsontext.Value) (*received, error) {
@@ -83,17 +83,12 @@ func split(raw jsontext.Value) (*received, error) {
 	}
 	got.signatures = got.signatures[:min(len(got.signatures), maxSignatures)]
 	delete(members, "signatures")
-	if got.whole, err = json.Marshal(members); err != nil {
+	whole, err := json.Marshal(members)
+	if err != nil {
 		return nil, err
 	}
-	if got.reduced, err = cardShape().reduce(got.whole); err != nil {
-		return nil, err
-	}
-	if got.reduced == nil {
-		got.reduced = jsontext.Value("{}")
-	}
-	// Unlike jcs.Transform, this is not quadratic in the members of a stranger's card.
-	return got, errors.Join(got.whole.Canonicalize(), got.reduced.Canonicalize())
+	got.payloads, err = payloads(whole)
+	return got, err
 }
 
 // checkBounds also refuses duplicate members and bad UTF-8, as the decoder does.

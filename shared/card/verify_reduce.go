@@ -3,137 +3,112 @@ package card
 import (
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-// A shape is what the protocol knows of a value, or of each item if that is an
-// array. The zero shape is free-form JSON.
-type shape struct {
-	// members, if not nil, are all that an object may have.
-	members map[string]shape
-	// values is the shape of every member of a map.
-	values *shape
-	// outside marks what the 1.0 payload leaves out: 0.3 members, and signatures.
-	outside bool
-	// implicit marks a boolean that protobuf leaves out when it is false.
-	implicit bool
-}
-
-// fields returns the shape of an object with the plain members, separated by
-// spaces, and the nested ones.
-func fields(plain string, nested map[string]shape) shape {
-	s := shape{members: map[string]shape{}}
-	maps.Copy(s.members, nested)
-	for name := range strings.FieldsSeq(plain) {
-		s.members[name] = shape{}
-	}
-	return s
-}
-
-func (s shape) leftOut() shape {
-	s.outside = true
-	return s
-}
-
-// cardShape follows AgentCard in a2a.proto, with the 0.3 members that hold URLs
-// or say how to call.
-func cardShape() shape {
-	type nested = map[string]shape
-	outside, implicit := shape{outside: true}, shape{implicit: true}
-	list := fields("list", nil)
-	requirements := fields("", nested{"schemes": {values: &list}})
-	flows := fields("", nested{
-		"authorizationCode": fields("authorizationUrl tokenUrl refreshUrl scopes", nested{"pkceRequired": implicit}),
-		"clientCredentials": fields("tokenUrl refreshUrl scopes", nil),
-		"implicit":          fields("authorizationUrl refreshUrl scopes", nil),
-		"password":          fields("tokenUrl refreshUrl scopes", nil),
-		"deviceCode":        fields("deviceAuthorizationUrl tokenUrl refreshUrl scopes", nil),
-	})
-	schemes := fields("", nested{
-		"apiKeySecurityScheme":        fields("description location name", nil),
-		"httpAuthSecurityScheme":      fields("description scheme bearerFormat", nil),
-		"oauth2SecurityScheme":        fields("description oauth2MetadataUrl", nested{"flows": flows}),
-		"openIdConnectSecurityScheme": fields("description openIdConnectUrl", nil),
-		"mtlsSecurityScheme":          fields("description", nil),
-
-		"type": outside, "flows": flows.leftOut(), "oauth2MetadataUrl": outside, "openIdConnectUrl": outside,
-	})
-	return fields("name description version documentationUrl iconUrl defaultInputModes defaultOutputModes", nested{
-		"supportedInterfaces": fields("url protocolBinding tenant protocolVersion", nil),
-		"provider":            fields("url organization", nil),
-		"capabilities": fields("streaming pushNotifications extendedAgentCard", nested{
-			"extensions": fields("uri description params", nested{"required": implicit}),
-		}),
-		"securitySchemes":      {values: &schemes},
-		"securityRequirements": requirements,
-		"skills": fields("id name description tags examples inputModes outputModes", nested{
-			"securityRequirements": requirements, "security": outside,
-		}),
-
-		"url": outside, "preferredTransport": outside, "security": outside, "signatures": outside,
-		"additionalInterfaces": fields("url transport", nil).leftOut(),
-	})
-}
-
-// reduce returns what the JavaScript and Python SDKs sign of a value: no unknown
-// member, no implicit false, and no "", null, [] or {} at any depth. It returns
-// nil if nothing is left, and refuses other spellings of the known members.
-func (s shape) reduce(raw jsontext.Value) (jsontext.Value, error) {
-	switch kind := raw.Kind(); {
-	case kind == '{':
-		return s.reduceObject(raw)
-	case kind == '[':
-		return s.reduceArray(raw)
-	case kind == 'n', kind == 'f' && s.implicit, string(raw) == `""`:
-		return nil, nil
-	}
-	return raw, nil
-}
-
-func (s shape) reduceObject(raw jsontext.Value) (jsontext.Value, error) {
-	members, err := readObject(raw, slices.Collect(maps.Keys(s.members))...)
+// payloads returns what signers sign of a compact card without its signatures,
+// from the form that covers the most to the form that covers the least:
+//
+//   - the whole card, as the Go SDK and Better IAM do;
+//   - its protobuf form, as section 8.4.1 of the specification says;
+//   - that without any empty value, as the JavaScript SDK does.
+//
+// The Python SDK has signed each of the last two.
+func payloads(whole jsontext.Value) ([]jsontext.Value, error) {
+	known, err := cardShape().project(whole)
 	if err != nil {
 		return nil, err
 	}
-	for name, value := range members {
-		inner, known := s.members[name]
-		if s.values != nil {
-			inner = *s.values
-		}
-		if !known && s.members != nil {
-			value = nil
-		} else if value, err = inner.reduce(value); err != nil {
-			return nil, err
-		}
-		if members[name] = value; value == nil || inner.outside {
-			delete(members, name)
-		}
-	}
-	if len(members) == 0 {
-		return nil, nil
-	}
-	return json.Marshal(members)
-}
-
-func (s shape) reduceArray(raw jsontext.Value) (jsontext.Value, error) {
-	var items, kept []jsontext.Value
-	if err := json.Unmarshal(raw, &items); err != nil {
+	reduced, err := withoutEmpties(known)
+	if err != nil {
 		return nil, err
 	}
-	for _, item := range items {
-		item, err := s.reduce(item)
+	all := []jsontext.Value{whole, known}
+	if reduced != nil {
+		all = append(all, reduced)
+	}
+	for i := range all {
+		// Unlike jcs.Transform, this is not quadratic in the members of a stranger's card.
+		if err := all[i].Canonicalize(); err != nil {
+			return nil, err
+		}
+	}
+	return all, nil
+}
+
+// project returns a value's protobuf form: no unknown member, every REQUIRED
+// one, and no other at its default. It refuses other spellings of known members.
+func (s shape) project(raw jsontext.Value) (jsontext.Value, error) {
+	switch {
+	case s.values != nil:
+		return rewrite(raw, s.values.project)
+	case s.members != nil && raw.Kind() == '[':
+		return rewrite(raw, s.project)
+	case s.members == nil || raw.Kind() != '{':
+		return raw, nil
+	}
+	given, err := readObject(raw, slices.Collect(maps.Keys(s.members))...)
+	if err != nil {
+		return nil, err
+	}
+	kept := object{}
+	for name, member := range s.members {
+		value, err := member.project(given[name])
+		switch text := string(value); {
+		case err != nil:
+			return nil, err
+		case member.outside:
+		case text == "", text == "null", text == "[]", !member.optional && (text == `""` || text == "{}" || text == "false"):
+			if member.blank != "" {
+				kept[name] = jsontext.Value(member.blank)
+			}
+		default:
+			kept[name] = value
+		}
+	}
+	return json.Marshal(kept)
+}
+
+// withoutEmpties drops "", null, [] and {} at any depth, and returns nil if
+// nothing is left.
+func withoutEmpties(raw jsontext.Value) (jsontext.Value, error) {
+	value, err := rewrite(raw, withoutEmpties)
+	switch string(value) {
+	case `""`, "null", "[]", "{}":
+		return nil, nil
+	}
+	return value, err
+}
+
+// rewrite passes each member of an object or item of an array through change,
+// which drops it by returning nil. Any other value stays as it is.
+func rewrite(raw jsontext.Value, change func(jsontext.Value) (jsontext.Value, error)) (jsontext.Value, error) {
+	switch raw.Kind() {
+	case '{':
+		members, err := readObject(raw)
 		if err != nil {
 			return nil, err
 		}
-		if item != nil {
-			kept = append(kept, item)
+		for name, value := range members {
+			if members[name], err = change(value); err != nil {
+				return nil, err
+			}
 		}
+		maps.DeleteFunc(members, func(_ string, value jsontext.Value) bool { return value == nil })
+		return json.Marshal(members)
+	case '[':
+		var items []jsontext.Value
+		err := json.Unmarshal(raw, &items)
+		for i := 0; err == nil && i < len(items); i++ {
+			items[i], err = change(items[i])
+		}
+		if err != nil {
+			return nil, err
+		}
+		return json.Marshal(slices.DeleteFunc(items, func(item jsontext.Value) bool { return item == nil }))
+	default:
+		return raw, nil
 	}
-	if len(kept) == 0 {
-		return nil, nil
-	}
-	return json.Marshal(kept)
 }

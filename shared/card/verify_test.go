@@ -192,12 +192,16 @@ func TestEachFaultOfACardHasItsReason(t *testing.T) {
 func TestOnlyCoveredMembersAreReturned(t *testing.T) {
 	padded := swap(theirCard, `"name"`, `"url":"https://other.example.com","iconUrl":"","skills":[{"tags":[null],"x":1}],"name"`)
 	padded = swap(padded, `"params":{`, `"required":false,"params":{"protocols":[""],`)
+	protobuf := swap(theirCard, `"name"`, `"description":"","version":"","defaultInputModes":[],"defaultOutputModes":[],`+
+		`"iconUrl":"","skills":[{"id":"","name":"","description":"","tags":[null]}],"name"`)
+	protobuf = swap(swap(protobuf, `/a2a"`, `/a2a","protocolBinding":"","protocolVersion":""`), `"params":{`, `"params":{"protocols":[""],`)
 	whole, reduced := edSignature(1, theirHeader, padded), edSignature(1, theirHeader, theirCard)
 	for _, c := range []struct {
 		name, card, want string
 		protocols        []string
 	}{
 		{"reduced form", bearing(padded, reduced), theirCard, nil},
+		{"protobuf form", bearing(padded, reduced, edSignature(1, theirHeader, protobuf), reduced), protobuf, []string{""}},
 		{"whole card last", bearing(padded, reduced, whole), padded, []string{""}},
 		{"whole card first", bearing(padded, whole, reduced), padded, []string{""}},
 	} {
@@ -311,4 +315,20 @@ func FuzzCanonicalForm(f *testing.F) {
 			t.Errorf("got %v, %v; want %s", got, err, want)
 		}
 	})
+}
+
+func BenchmarkVerify(b *testing.B) {
+	verifier := must(card.NewVerifier(trustingThem()))
+	for name, skills := range map[string]string{
+		"ordinary":    `[]`,
+		"many skills": "[" + strings.Repeat("{},", 80_000) + "{}]",
+		"deep":        strings.Repeat("[", 62) + strings.Repeat("1,", 120_000) + "1" + strings.Repeat("]", 62),
+	} {
+		raw := []byte(edSigned(`{"skills":` + skills + "," + theirCard[1:]))
+		b.Run(name, func(b *testing.B) {
+			for b.Loop() {
+				must(verifier.Verify(b.Context(), raw))
+			}
+		})
+	}
 }
