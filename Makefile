@@ -22,9 +22,10 @@ dev: ## Serve the sample agent on this machine
 test: ## Run the tests that need only Go
 	go test $(RACE) ./...
 
-lint: ## Run go vet and golangci-lint, which is installed into .tools/
-	@$(LINTER) version 2>/dev/null | grep -qF ' $(LINTER_VERSION) ' || GOBIN="$(CURDIR)/.tools/bin" \
-		go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(LINTER_VERSION)
+$(LINTER):
+	GOBIN="$(CURDIR)/.tools/bin" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(LINTER_VERSION)
+
+lint: $(LINTER) ## Run go vet and golangci-lint, which is installed into .tools/
 	go vet -tags integration,lambda.norpc ./...
 	$(LINTER) run --allow-parallel-runners ./...
 

@@ -1,0 +1,654 @@
+AWSTemplateFormatVersion: "2010-09-09"
+Transform: AWS::Serverless-2016-10-31
+Description: a2agate - an A2A agent with a signed card, authorized skills and private tasks
+
+Parameters:
+  AdminUsername:
+    Type: String
+    Default: admin
+    Description: The first administrator, who sponsors the sample agent
+    AllowedPattern: "[a-z0-9][a-z0-9._-]{0,63}"
+    ConstraintDescription: must be up to 64 lower-case letters, digits, dots, hyphens and underscores
+  AdminEmail:
+    Type: String
+    Default: ""
+    Description: Where the administrator's invitation goes. If empty, set their password with the AWS CLI
+    AllowedPattern: '([^@\s]+@[^@\s]+)?'
+    ConstraintDescription: must be an email address, or empty
+  UserPool:
+    Type: String
+    Default: create
+    AllowedValues: [create, none]
+    Description: Whether to create a Cognito pool. Choose none when gate.yaml lists issuers
+  PublicUrl:
+    Type: String
+    Default: ""
+    Description: The base URL that callers use, if it is not the API's stage URL
+    AllowedPattern: "(https://[A-Za-z0-9.:-]+(/[A-Za-z0-9._~-]+)*)?"
+    ConstraintDescription: must be an https URL with no slash at the end, or empty
+  SigningKeyArn:
+    Type: String
+    Default: ""
+    Description: A KMS key (ECC_NIST_P256) that signs in place of the stack's own
+    AllowedPattern: "(arn:[a-z-]+:kms:[a-z0-9-]+:[0-9]{12}:key/[A-Za-z0-9-]+)?"
+    ConstraintDescription: must be the ARN of a KMS key, not of an alias, or empty
+  OtherKeyArns:
+    Type: String
+    Default: ""
+    Description: KMS keys that are published and do not sign, such as the previous or the next
+    AllowedPattern: "(arn:[a-z-]+:kms:[a-z0-9-]+:[0-9]{12}:key/[A-Za-z0-9-]+(,arn:[a-z-]+:kms:[a-z0-9-]+:[0-9]{12}:key/[A-Za-z0-9-]+)*)?"
+    ConstraintDescription: must be ARNs of KMS keys with commas and no spaces between them, or empty
+  LogRetentionDays:
+    Type: Number
+    Default: 30
+    AllowedValues: [1, 3, 5, 7, 14, 30, 60, 90, 120, 150, 180, 365, 400, 545, 731, 1096, 1827, 2192, 2557, 2922, 3288, 3653]
+    Description: How long the functions' logs are kept
+  Architecture:
+    Type: String
+    Default: arm64
+    AllowedValues: [arm64, x86_64]
+    Description: Leave this at arm64. The other value is for sam local invoke
+
+Rules:
+  DeploysWhatWasBuilt:
+    Assertions:
+      - Assert: !Equals [!Ref Architecture, arm64]
+        AssertDescription: sam build makes arm64 binaries, so Architecture must be arm64
+
+Conditions:
+  HasPool: !Equals [!Ref UserPool, create]
+  HasAdminEmail: !Not [!Equals [!Ref AdminEmail, ""]]
+  HasPublicUrl: !Not [!Equals [!Ref PublicUrl, ""]]
+  SignsWithOtherKey: !Not [!Equals [!Ref SigningKeyArn, ""]]
+  PublishesOtherKeys: !Not [!Equals [!Ref OtherKeyArns, ""]]
+
+Globals:
+  Function:
+    Runtime: provided.al2023
+    Handler: bootstrap
+    Architectures: [!Ref Architecture]
+    MemorySize: 256
+    Timeout: 15
+    Environment:
+      Variables:
+        # If this is empty, a function behind the API takes the stage URL from
+        # its event: referring to the API here would be a cycle.
+        PUBLIC_URL: !Ref PublicUrl
+        ADMIN_USERNAME: !Ref AdminUsername
+        COGNITO_ISSUER: !If [HasPool, !GetAtt Pool.ProviderURL, ""]
+        COGNITO_PERSON_CLIENT: !If [HasPool, !Ref PersonClient, ""]
+        COGNITO_MACHINE_CLIENT: !If [HasPool, !Ref MachineClient, ""]
+        COGNITO_SCOPE_PREFIX: !If [HasPool, !Sub "${Scopes}/", ""]
+
+Resources:
+  # ---- The API. Only a definition body can ask for response streaming.
+
+  Api:
+    Type: AWS::Serverless::Api
+    Properties:
+      StageName: live
+      EndpointConfiguration: {Type: REGIONAL}
+      OpenApiVersion: 3.0.1
+      DefinitionBody:
+        openapi: 3.0.1
+        info: {title: !Ref AWS::StackName, version: "1"}
+        # Bodies arrive as base64, so 4 MiB of any content fits in a Lambda event.
+        x-amazon-apigateway-binary-media-types: ["*/*"]
+        x-amazon-apigateway-gateway-responses:
+          MISSING_AUTHENTICATION_TOKEN:
+            statusCode: "404"
+            responseTemplates: {application/json: '{"message":"Not found"}'}
+        paths:
+          /.well-known/agent-card.json:
+            x-amazon-apigateway-any-method: &card
+              responses: {default: {description: The function's answer}}
+              x-amazon-apigateway-integration:
+                type: aws_proxy
+                httpMethod: POST
+                uri: !Sub arn:${AWS::Partition}:apigateway:${AWS::Region}:lambda:path/2015-03-31/functions/${CardFunction.Arn}/invocations
+          /.well-known/agent.json:
+            x-amazon-apigateway-any-method: *card
+          /agents/{id}/.well-known/agent-card.json:
+            parameters: [&id {name: id, in: path, required: true, schema: {type: string}}]
+            x-amazon-apigateway-any-method: *card
+          /agents/{id}/.well-known/agent.json:
+            parameters: [*id]
+            x-amazon-apigateway-any-method: *card
+          /a2a:
+            x-amazon-apigateway-any-method: &rpc
+              responses: {default: {description: The function's answer}}
+              x-amazon-apigateway-integration:
+                type: aws_proxy
+                httpMethod: POST
+                responseTransferMode: STREAM
+                timeoutInMillis: 900000
+                uri: !Sub arn:${AWS::Partition}:apigateway:${AWS::Region}:lambda:path/2021-11-15/functions/${RpcFunction.Arn}/response-streaming-invocations
+          /rest/{proxy+}:
+            parameters: [&proxy {name: proxy, in: path, required: true, schema: {type: string}}]
+            x-amazon-apigateway-any-method: *rpc
+          /agents/{id}/a2a:
+            parameters: [*id]
+            x-amazon-apigateway-any-method: *rpc
+          /agents/{id}/rest/{proxy+}:
+            parameters: [*id, *proxy]
+            x-amazon-apigateway-any-method: *rpc
+          /.well-known/jwks.json:
+            x-amazon-apigateway-any-method: &jwks
+              responses: {default: {description: The function's answer}}
+              x-amazon-apigateway-integration:
+                type: aws_proxy
+                httpMethod: POST
+                uri: !Sub arn:${AWS::Partition}:apigateway:${AWS::Region}:lambda:path/2015-03-31/functions/${JwksFunction.Arn}/invocations
+          # On a route that it does not know, API Gateway takes a bearer token for a
+          # broken AWS signature and answers 403. The least privileged function says 404.
+          /{proxy+}:
+            parameters: [*proxy]
+            x-amazon-apigateway-any-method: *jwks
+
+  # ---- card
+
+  CardFunction:
+    Type: AWS::Serverless::Function
+    Metadata: {BuildMethod: makefile}
+    Properties:
+      Description: Serves signed agent cards
+      CodeUri: .
+      Role: !GetAtt CardRole.Arn
+      LoggingConfig: {LogGroup: !Ref CardLogs}
+      Environment:
+        Variables:
+          SIGNING_KEY_ID: &signingKey !If [SignsWithOtherKey, !Ref SigningKeyArn, !GetAtt SigningKey.Arn]
+
+  CardLogs:
+    Type: AWS::Logs::LogGroup
+    Properties:
+      LogGroupName: !Sub /a2agate/${AWS::StackName}/card
+      RetentionInDays: !Ref LogRetentionDays
+
+  CardRole:
+    Type: AWS::IAM::Role
+    Properties:
+      AssumeRolePolicyDocument: &assumedByLambda
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Principal: {Service: lambda.amazonaws.com}
+            Action: sts:AssumeRole
+      Policies:
+        - PolicyName: card
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - Effect: Allow
+                Action: [logs:CreateLogStream, logs:PutLogEvents]
+                Resource: !GetAtt CardLogs.Arn
+              - Effect: Allow
+                Action: [kms:Sign, kms:GetPublicKey]
+                Resource: *signingKey
+
+  CardPermission:
+    Type: AWS::Lambda::Permission
+    Properties:
+      Action: lambda:InvokeFunction
+      FunctionName: !Ref CardFunction
+      Principal: apigateway.amazonaws.com
+      SourceArn: !Sub arn:${AWS::Partition}:execute-api:${AWS::Region}:${AWS::AccountId}:${Api}/*
+
+  # ---- jwks
+
+  JwksFunction:
+    Type: AWS::Serverless::Function
+    Metadata: {BuildMethod: makefile}
+    Properties:
+      Description: Serves the public keys
+      CodeUri: .
+      Role: !GetAtt JwksRole.Arn
+      LoggingConfig: {LogGroup: !Ref JwksLogs}
+      Environment:
+        Variables:
+          SIGNING_KEY_ID: *signingKey
+          OTHER_KEY_IDS: !Ref OtherKeyArns
+
+  JwksLogs:
+    Type: AWS::Logs::LogGroup
+    Properties:
+      LogGroupName: !Sub /a2agate/${AWS::StackName}/jwks
+      RetentionInDays: !Ref LogRetentionDays
+
+  JwksRole:
+    Type: AWS::IAM::Role
+    Properties:
+      AssumeRolePolicyDocument: *assumedByLambda
+      Policies:
+        - PolicyName: jwks
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - Effect: Allow
+                Action: [logs:CreateLogStream, logs:PutLogEvents]
+                Resource: !GetAtt JwksLogs.Arn
+              - Effect: Allow
+                Action: kms:GetPublicKey
+                Resource: *signingKey
+              - !If
+                - PublishesOtherKeys
+                - Effect: Allow
+                  Action: kms:GetPublicKey
+                  Resource: !Split [",", !Ref OtherKeyArns]
+                - !Ref AWS::NoValue
+
+  JwksPermission:
+    Type: AWS::Lambda::Permission
+    Properties:
+      Action: lambda:InvokeFunction
+      FunctionName: !Ref JwksFunction
+      Principal: apigateway.amazonaws.com
+      SourceArn: !Sub arn:${AWS::Partition}:execute-api:${AWS::Region}:${AWS::AccountId}:${Api}/*
+
+  # ---- rpc
+
+  RpcFunction:
+    Type: AWS::Serverless::Function
+    Metadata: {BuildMethod: makefile}
+    Properties:
+      Description: Answers A2A requests
+      CodeUri: .
+      Role: !GetAtt RpcRole.Arn
+      LoggingConfig: {LogGroup: !Ref RpcLogs}
+      MemorySize: 1024
+      Timeout: 900
+      Environment:
+        Variables:
+          TABLE_NAME: !Ref Table
+          BUCKET_NAME: !Ref Bucket
+          QUEUE_URL: !Ref Queue
+
+  RpcLogs:
+    Type: AWS::Logs::LogGroup
+    Properties:
+      LogGroupName: !Sub /a2agate/${AWS::StackName}/rpc
+      RetentionInDays: !Ref LogRetentionDays
+
+  RpcRole:
+    Type: AWS::IAM::Role
+    Properties:
+      AssumeRolePolicyDocument: *assumedByLambda
+      ManagedPolicyArns: [!Ref RunTasksPolicy]
+      Policies:
+        - PolicyName: rpc
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - Effect: Allow
+                Action: [logs:CreateLogStream, logs:PutLogEvents]
+                Resource: !GetAtt RpcLogs.Arn
+
+  RpcPermission:
+    Type: AWS::Lambda::Permission
+    Properties:
+      Action: lambda:InvokeFunction
+      FunctionName: !Ref RpcFunction
+      Principal: apigateway.amazonaws.com
+      SourceArn: !Sub arn:${AWS::Partition}:execute-api:${AWS::Region}:${AWS::AccountId}:${Api}/*
+
+  # ---- worker
+
+  WorkerFunction:
+    Type: AWS::Serverless::Function
+    Metadata: {BuildMethod: makefile}
+    Properties:
+      Description: Runs background tasks and delivers push notifications
+      CodeUri: .
+      Role: !GetAtt WorkerRole.Arn
+      LoggingConfig: {LogGroup: !Ref WorkerLogs}
+      MemorySize: 1024
+      Timeout: 900
+      # Lease checks and push retries go back to the worker's own queue. Lambda
+      # would take that for a runaway loop and drop the chain after 16 messages.
+      RecursiveLoop: Allow
+      Environment:
+        Variables:
+          TABLE_NAME: !Ref Table
+          BUCKET_NAME: !Ref Bucket
+          QUEUE_URL: !Ref Queue
+          PUBLIC_URL: &baseUrl !If
+            - HasPublicUrl
+            - !Ref PublicUrl
+            - !Sub https://${Api}.execute-api.${AWS::Region}.${AWS::URLSuffix}/live
+      Events:
+        Work:
+          Type: SQS
+          Properties:
+            Queue: !GetAtt Queue.Arn
+            BatchSize: 1
+            FunctionResponseTypes: [ReportBatchItemFailures]
+
+  WorkerLogs:
+    Type: AWS::Logs::LogGroup
+    Properties:
+      LogGroupName: !Sub /a2agate/${AWS::StackName}/worker
+      RetentionInDays: !Ref LogRetentionDays
+
+  WorkerRole:
+    Type: AWS::IAM::Role
+    Properties:
+      AssumeRolePolicyDocument: *assumedByLambda
+      ManagedPolicyArns: [!Ref RunTasksPolicy]
+      Policies:
+        - PolicyName: worker
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - Effect: Allow
+                Action: [logs:CreateLogStream, logs:PutLogEvents]
+                Resource: !GetAtt WorkerLogs.Arn
+              - Effect: Allow
+                Action: [sqs:ReceiveMessage, sqs:DeleteMessage, sqs:GetQueueAttributes]
+                Resource: !GetAtt Queue.Arn
+
+  # Skills run inside rpc and worker, so this is all that a skill can do: no
+  # signing, and no item outside the run# partitions.
+  RunTasksPolicy:
+    Type: AWS::IAM::ManagedPolicy
+    Properties:
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Action:
+              - dynamodb:GetItem
+              - dynamodb:BatchGetItem
+              - dynamodb:Query
+              - dynamodb:PutItem
+              - dynamodb:UpdateItem
+              - dynamodb:DeleteItem
+            Resource: [!GetAtt Table.Arn, !Sub "${Table.Arn}/index/listing"]
+            Condition:
+              ForAllValues:StringLike: {dynamodb:LeadingKeys: ["run#*"]}
+          - Effect: Allow
+            Action: [s3:GetObject, s3:PutObject, s3:PutObjectTagging]
+            Resource: !Sub ${Bucket.Arn}/*
+          # Without this, S3 answers 403 for a missing object.
+          - Effect: Allow
+            Action: s3:ListBucket
+            Resource: !GetAtt Bucket.Arn
+          - Effect: Allow
+            Action: sqs:SendMessage
+            Resource: !GetAtt Queue.Arn
+
+  # ---- State. What is retained outlives the stack, unless its creation fails.
+
+  Table:
+    Type: AWS::DynamoDB::Table
+    DeletionPolicy: RetainExceptOnCreate
+    UpdateReplacePolicy: Retain
+    Properties:
+      BillingMode: PAY_PER_REQUEST
+      AttributeDefinitions:
+        - {AttributeName: pk, AttributeType: S}
+        - {AttributeName: sk, AttributeType: S}
+        - {AttributeName: ipk, AttributeType: S}
+        - {AttributeName: isk, AttributeType: S}
+      KeySchema:
+        - {AttributeName: pk, KeyType: HASH}
+        - {AttributeName: sk, KeyType: RANGE}
+      GlobalSecondaryIndexes:
+        - IndexName: listing
+          KeySchema:
+            - {AttributeName: ipk, KeyType: HASH}
+            - {AttributeName: isk, KeyType: RANGE}
+          Projection: {ProjectionType: INCLUDE, NonKeyAttributes: [sum, fmt, ttl]}
+      TimeToLiveSpecification: {AttributeName: ttl, Enabled: true}
+      PointInTimeRecoverySpecification: {PointInTimeRecoveryEnabled: true}
+
+  Bucket:
+    Type: AWS::S3::Bucket
+    DeletionPolicy: RetainExceptOnCreate
+    UpdateReplacePolicy: Retain
+    Properties:
+      BucketEncryption:
+        ServerSideEncryptionConfiguration:
+          - ServerSideEncryptionByDefault: {SSEAlgorithm: AES256}
+      OwnershipControls:
+        Rules: [ObjectOwnership: BucketOwnerEnforced]
+      PublicAccessBlockConfiguration:
+        BlockPublicAcls: true
+        BlockPublicPolicy: true
+        IgnorePublicAcls: true
+        RestrictPublicBuckets: true
+      # An object is tagged with the shortest of these lives that covers its task's.
+      LifecycleConfiguration:
+        Rules:
+          - Id: days-1
+            Status: Enabled
+            TagFilters: [{Key: days, Value: "1"}]
+            ExpirationInDays: 1
+          - Id: days-8
+            Status: Enabled
+            TagFilters: [{Key: days, Value: "8"}]
+            ExpirationInDays: 8
+          - Id: days-32
+            Status: Enabled
+            TagFilters: [{Key: days, Value: "32"}]
+            ExpirationInDays: 32
+          - Id: days-366
+            Status: Enabled
+            TagFilters: [{Key: days, Value: "366"}]
+            ExpirationInDays: 366
+
+  BucketPolicy:
+    Type: AWS::S3::BucketPolicy
+    DeletionPolicy: RetainExceptOnCreate
+    UpdateReplacePolicy: Retain
+    Properties:
+      Bucket: !Ref Bucket
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Deny
+            Principal: "*"
+            Action: s3:*
+            Resource: [!GetAtt Bucket.Arn, !Sub "${Bucket.Arn}/*"]
+            Condition:
+              Bool: {aws:SecureTransport: "false"}
+
+  Queue:
+    Type: AWS::SQS::Queue
+    Properties:
+      SqsManagedSseEnabled: true
+      # Longer than the worker may run.
+      VisibilityTimeout: 960
+      RedrivePolicy: {deadLetterTargetArn: !GetAtt DeadLetters.Arn, maxReceiveCount: 5}
+
+  DeadLetters:
+    Type: AWS::SQS::Queue
+    Properties:
+      SqsManagedSseEnabled: true
+      MessageRetentionPeriod: 1209600
+
+  SigningKey:
+    Type: AWS::KMS::Key
+    DeletionPolicy: RetainExceptOnCreate
+    UpdateReplacePolicy: Retain
+    Properties:
+      Description: !Sub Signs the agent cards of ${AWS::StackName}
+      KeySpec: ECC_NIST_P256
+      KeyUsage: SIGN_VERIFY
+      KeyPolicy:
+        Version: "2012-10-17"
+        Statement:
+          - Sid: LeaveItToIamPolicies
+            Effect: Allow
+            Principal: {AWS: !Sub "arn:${AWS::Partition}:iam::${AWS::AccountId}:root"}
+            Action: kms:*
+            Resource: "*"
+
+  # ---- The user pool, for a gate.yaml that lists no issuer.
+
+  # A person is their user name, which only an administrator chooses and nobody
+  # can change. There are no aliases to sign in by.
+  Pool:
+    Type: AWS::Cognito::UserPool
+    Condition: HasPool
+    DeletionPolicy: RetainExceptOnCreate
+    UpdateReplacePolicy: Retain
+    Properties:
+      UserPoolName: !Ref AWS::StackName
+      UsernameConfiguration: {CaseSensitive: false}
+      AdminCreateUserConfig:
+        AllowAdminCreateUserOnly: true
+        InviteMessageTemplate:
+          EmailSubject: !Sub Your sign-in for ${AWS::StackName}
+          EmailMessage: "User name: {username}<br>Temporary password: {####}<br>It works for 7 days."
+      AccountRecoverySetting:
+        RecoveryMechanisms: [{Name: verified_email, Priority: 1}]
+      Policies:
+        PasswordPolicy: {MinimumLength: 14, TemporaryPasswordValidityDays: 7}
+
+  # The prefix must be unique in the region, lower case, and free of words such
+  # as "aws". The stack's id is all three; its name may be none of them.
+  PoolDomain:
+    Type: AWS::Cognito::UserPoolDomain
+    Condition: HasPool
+    Properties:
+      UserPoolId: !Ref Pool
+      Domain: !Sub ["a2agate-${Id}", Id: !Select [2, !Split [/, !Ref AWS::StackId]]]
+
+  # Every scope that gate.yaml names belongs here, and in the clients below.
+  Scopes:
+    Type: AWS::Cognito::UserPoolResourceServer
+    Condition: HasPool
+    Properties:
+      UserPoolId: !Ref Pool
+      Identifier: a2agate
+      Name: a2agate
+      Scopes:
+        - {ScopeName: triage, ScopeDescription: Use the triage agent}
+        - {ScopeName: tickets, ScopeDescription: Escalate tickets}
+
+  PersonClient:
+    Type: AWS::Cognito::UserPoolClient
+    Condition: HasPool
+    Properties:
+      UserPoolId: !Ref Pool
+      ClientName: people
+      GenerateSecret: false
+      SupportedIdentityProviders: [COGNITO]
+      AllowedOAuthFlowsUserPoolClient: true
+      AllowedOAuthFlows: [code]
+      AllowedOAuthScopes: [openid, !Sub "${Scopes}/triage", !Sub "${Scopes}/tickets"]
+      CallbackURLs: ["http://localhost:8765/callback"]
+      ExplicitAuthFlows: [ALLOW_USER_PASSWORD_AUTH, ALLOW_USER_SRP_AUTH, ALLOW_REFRESH_TOKEN_AUTH]
+      PreventUserExistenceErrors: ENABLED
+      # With no list, a token could change every attribute, the recovery address too.
+      WriteAttributes: [locale]
+
+  MachineClient:
+    Type: AWS::Cognito::UserPoolClient
+    Condition: HasPool
+    Properties:
+      UserPoolId: !Ref Pool
+      ClientName: machine
+      GenerateSecret: true
+      AllowedOAuthFlowsUserPoolClient: true
+      AllowedOAuthFlows: [client_credentials]
+      AllowedOAuthScopes: [!Sub "${Scopes}/triage", !Sub "${Scopes}/tickets"]
+      # With no list, people could sign in through this client.
+      ExplicitAuthFlows: [ALLOW_REFRESH_TOKEN_AUTH]
+
+  Admin:
+    Type: AWS::Cognito::UserPoolUser
+    Condition: HasPool
+    Properties:
+      UserPoolId: !Ref Pool
+      Username: !Ref AdminUsername
+      MessageAction: !If [HasAdminEmail, !Ref AWS::NoValue, SUPPRESS]
+      DesiredDeliveryMediums: !If [HasAdminEmail, [EMAIL], !Ref AWS::NoValue]
+      UserAttributes: !If
+        - HasAdminEmail
+        - [{Name: email, Value: !Ref AdminEmail}, {Name: email_verified, Value: "true"}]
+        - !Ref AWS::NoValue
+
+  AdminsGroup:
+    Type: AWS::Cognito::UserPoolGroup
+    Condition: HasPool
+    Properties: {UserPoolId: !Ref Pool, GroupName: admins, Description: Administer the stack}
+
+  AdminInAdmins:
+    Type: AWS::Cognito::UserPoolUserToGroupAttachment
+    Condition: HasPool
+    Properties: {UserPoolId: !Ref Pool, Username: !Ref Admin, GroupName: !Ref AdminsGroup}
+
+  SupportGroup:
+    Type: AWS::Cognito::UserPoolGroup
+    Condition: HasPool
+    Properties: {UserPoolId: !Ref Pool, GroupName: support, Description: Use every skill}
+
+  AdminInSupport:
+    Type: AWS::Cognito::UserPoolUserToGroupAttachment
+    Condition: HasPool
+    Properties: {UserPoolId: !Ref Pool, Username: !Ref Admin, GroupName: !Ref SupportGroup}
+
+  OperatorsGroup:
+    Type: AWS::Cognito::UserPoolGroup
+    Condition: HasPool
+    Properties: {UserPoolId: !Ref Pool, GroupName: operators, Description: Reach every task}
+
+  AdminInOperators:
+    Type: AWS::Cognito::UserPoolUserToGroupAttachment
+    Condition: HasPool
+    Properties: {UserPoolId: !Ref Pool, Username: !Ref Admin, GroupName: !Ref OperatorsGroup}
+
+# No output is a secret.
+Outputs:
+  AgentUrl:
+    Description: The root agent. Any other is at agents/ID/ below it
+    Value: !Sub ["${Base}/", Base: *baseUrl]
+  CardUrl:
+    Description: The root agent's card
+    Value: !Sub ["${Base}/.well-known/agent-card.json", Base: *baseUrl]
+  RpcUrl:
+    Description: The root agent's JSON-RPC endpoint
+    Value: !Sub ["${Base}/a2a", Base: *baseUrl]
+  RestUrl:
+    Description: The root agent's HTTP+JSON endpoint
+    Value: !Sub ["${Base}/rest", Base: *baseUrl]
+  JwksUrl:
+    Description: The keys that verify this stack's cards
+    Value: !Sub ["${Base}/.well-known/jwks.json", Base: *baseUrl]
+  TrustedIssuers:
+    Description: The issuer and JWKS URL by which others trust this stack
+    Value: !Sub ['{"${Base}": "${Base}/.well-known/jwks.json"}', Base: *baseUrl]
+  StageUrl:
+    Description: Where PublicUrl must lead
+    Value: !Sub https://${Api}.execute-api.${AWS::Region}.${AWS::URLSuffix}/live
+  StackKeyArn:
+    Description: The stack's own signing key
+    Value: !GetAtt SigningKey.Arn
+  DeadLetterQueueUrl:
+    Description: Work that failed five times
+    Value: !Ref DeadLetters
+  UserPoolId:
+    Condition: HasPool
+    Description: The Cognito pool
+    Value: !Ref Pool
+  TokenIssuer:
+    Condition: HasPool
+    Description: The issuer of callers' tokens
+    Value: !GetAtt Pool.ProviderURL
+  AuthorizeUrl:
+    Condition: HasPool
+    Description: Where people sign in
+    Value: !Sub https://${PoolDomain}.auth.${AWS::Region}.amazoncognito.com/oauth2/authorize
+  TokenUrl:
+    Condition: HasPool
+    Description: Where clients get tokens
+    Value: !Sub https://${PoolDomain}.auth.${AWS::Region}.amazoncognito.com/oauth2/token
+  PersonClientId:
+    Condition: HasPool
+    Description: The OAuth client for people
+    Value: !Ref PersonClient
+  MachineClientId:
+    Condition: HasPool
+    Description: The OAuth client for programs
+    Value: !Ref MachineClient
