@@ -33,7 +33,7 @@ func numbering(life time.Duration, failures int64) *delegation.Cache {
 
 func TestCacheReusesATokenUntilItNearsItsEnd(t *testing.T) {
 	for _, c := range []struct {
-		life, wait time.Duration
+		life, wait int // seconds
 		audience   string
 		scopes     []string
 		want       string
@@ -47,9 +47,9 @@ func TestCacheReusesATokenUntilItNearsItsEnd(t *testing.T) {
 		{300, 0, "x", []string{"a b"}, "2"},
 	} {
 		synctest.Test(t, func(t *testing.T) {
-			cache := numbering(c.life*time.Second, 0)
+			cache := numbering(time.Duration(c.life)*time.Second, 0)
 			must(cache.Token(t.Context(), "x", "a", "b"))
-			time.Sleep(c.wait * time.Second)
+			time.Sleep(time.Duration(c.wait) * time.Second)
 			if got := must(cache.Token(t.Context(), c.audience, c.scopes...)); got != c.want {
 				t.Errorf("%+v: got token %s", c, got)
 			}

@@ -32,11 +32,11 @@ func (c *cdn) RoundTrip(r *http.Request) (*http.Response, error) {
 	if !c.now().Before(c.until) {
 		answer := httptest.NewRecorder()
 		c.origin.ServeHTTP(answer, r)
-		var seconds time.Duration
+		var seconds int
 		if _, err := fmt.Sscanf(answer.Header().Get("Cache-Control"), "public, max-age=%d", &seconds); err != nil {
 			return nil, err
 		}
-		c.kept, c.until = answer.Body.Bytes(), c.now().Add(seconds*time.Second)
+		c.kept, c.until = answer.Body.Bytes(), c.now().Add(time.Duration(seconds)*time.Second)
 	}
 	answer := httptest.NewRecorder()
 	_, err := answer.Write(c.kept)
