@@ -29,11 +29,11 @@ func (t *task) watch(ctx context.Context, patience time.Duration, seen func() (d
 	}
 	owner, expires, seq, changed := t.Owner, t.expires.Unix(), t.Seq, time.Now()
 	for wait := 5 * time.Millisecond; ; {
-		if !t.exists() || t.Owner != owner || t.expires.Unix() != expires {
-			return false, a2a.NoTask() // it has expired, or been claimed
-		}
 		if err := t.settle(ctx); err != nil {
 			return false, err
+		}
+		if !t.exists() || t.Owner != owner || t.expires.Unix() != expires {
+			return false, a2a.NoTask() // it has expired, or been claimed
 		}
 		if t.Seq != seq {
 			seq, changed = t.Seq, time.Now()

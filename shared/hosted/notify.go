@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -105,43 +106,51 @@ func (t *task) deliver(ctx context.Context, s *subscription) (time.Time, error) 
 // catchUp posts entries until there are no more, the webhook fails, the
 // subscription is deleted, or it is time to stop.
 func (t *task) catchUp(ctx context.Context, s *subscription, stop time.Time) (failure, err error) {
-	config := s.config(t.id)
 	for t.now().Before(stop) {
-		if t.from = s.Sent; s.Version == a2a.V03 {
-			t.from = 0
-		}
-		if err := t.load(ctx); err != nil || s.Sent >= t.Seq || !slices.Contains(t.Push, s.item.Sort) {
+		entries, err := t.unsent(ctx, s)
+		if err != nil || len(entries) == 0 {
 			return nil, err
 		}
-		if s.Version == a2a.V03 {
-			// A notification of 0.3 is the whole task, which covers every event so far.
-			v, err := t.view(ctx)
-			if err != nil {
-				return nil, err
-			}
-			if failure := t.opts.Push(ctx, config, s.Version, &v.task); failure != nil {
-				return failure, nil
-			}
-			s.Sent, s.Failures = t.Seq, 0
-			continue
-		}
-		entries, err := t.entries(ctx)
-		if err != nil {
-			return nil, err
-		}
-		// The head is read again every so often, to see whether the subscription is gone.
-		recheck := t.now().Add(time.Second)
+		checked := t.now()
 		for _, e := range entries {
+			if t.now().Sub(checked) > time.Second {
+				if h, err := t.readHead(ctx, t.id); err != nil || !slices.Contains(h.Push, s.item.Sort) {
+					return nil, err
+				}
+				checked = t.now()
+			}
+			if !t.now().Before(stop) {
+				return nil, nil
+			}
 			if e.event != nil {
-				if failure := t.opts.Push(ctx, config, s.Version, e.event); failure != nil {
+				// A conversation that the caller named is stored under the caller's prefix.
+				a2a.VisitIDs(e.event, func(_, contextID *string) { *contextID = strings.TrimPrefix(*contextID, string(s.Creator)+".") })
+				if failure := t.opts.Push(ctx, s.config(t.id), s.Version, e.event); failure != nil {
 					return failure, nil
 				}
 				s.Failures = 0
 			}
-			if s.Sent++; t.now().After(recheck) {
-				break
-			}
+			s.Sent++
 		}
 	}
 	return nil, nil
+}
+
+// unsent reads the task afresh, and returns an entry for each that s has not had.
+func (t *task) unsent(ctx context.Context, s *subscription) ([]entry, error) {
+	if t.from = s.Sent; s.Version == a2a.V03 {
+		t.from = 0
+	}
+	if err := t.load(ctx); err != nil || s.Sent >= t.Seq || !slices.Contains(t.Push, s.item.Sort) {
+		return nil, err
+	}
+	if s.Version != a2a.V03 {
+		return t.entries(ctx)
+	}
+	// A notification of 0.3 is the whole task, which covers every event so far.
+	v, err := t.view(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return append(make([]entry, t.Seq-s.Sent-1), entry{event: &v.task}), nil
 }

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/go-json-experiment/json"
 
@@ -89,28 +88,39 @@ func (t *task) subscriptions(ctx context.Context) ([]*subscription, error) {
 	return slices.DeleteFunc(found, func(s *subscription) bool { return s == nil }), nil
 }
 
-// storePush writes the call's configuration, if it has one, to receive whatever
-// is added to the log from now on. It returns the name for the head to take up.
-func (t *task) storePush(ctx context.Context, call *backend.Call) (name string, err error) {
+// storePush writes the call's configuration, if it has one. It returns the name
+// for the head to take up, and the entry that deliveries start at: the next, or
+// the first that the configuration it replaces has not had.
+func (t *task) storePush(ctx context.Context, call *backend.Call) (name string, from int, err error) {
 	c := call.Push
 	if c == nil || call.Refusal != nil {
-		return "", nil
+		return "", 0, nil
 	}
 	// A client that gives no id means the same webhook when it gives the same URL.
 	c.ID, c.TaskID = cmp.Or(c.ID, strings.TrimSuffix(pushPrefix(call.Owner, c.URL), ".")), t.id
-	name = pushPrefix(call.Owner, c.ID) + nonce()
+	name, from = pushPrefix(call.Owner, c.ID)+nonce(), t.Seq
 	if err := new(t.head).addPush(name); err != nil {
-		return "", err
+		return "", 0, err
 	}
-	return name, t.putSubscription(ctx, &subscription{
+	existing, err := t.subscriptions(ctx)
+	if err != nil {
+		return "", 0, err
+	}
+	if i := slices.IndexFunc(existing, func(s *subscription) bool { return s.Creator == call.Owner && s.ID == c.ID }); i >= 0 {
+		old := existing[i]
+		if from = old.Sent; *old.config(t.id) == *c && old.Version == call.Version {
+			return old.item.Sort, from, nil
+		}
+	}
+	return name, from, t.putSubscription(ctx, &subscription{
 		ID: c.ID, URL: c.URL, Token: c.Token, Scheme: c.Scheme, Credentials: c.Credentials, Creator: call.Owner, Version: call.Version,
-		Sent: t.Seq, item: table.Item{Key: t.pushKey(name), Format: format, Expires: t.expires},
+		Sent: from, item: table.Item{Key: t.pushKey(name), Format: format, Expires: t.expires},
 	})
 }
 
 // addPush takes up a subscription, in place of any that has the same creator and id.
 func (h *head) addPush(name string) error {
-	if name == "" {
+	if name == "" || slices.Contains(h.Push, name) {
 		return nil
 	}
 	h.dropPush(name[:strings.IndexByte(name, '.')+1])
@@ -162,15 +172,14 @@ func (t *task) createPush(ctx context.Context, call *backend.Call) error {
 		// It would go on receiving the task's events after somebody had claimed it.
 		return a2a.Errorf(a2a.UnsupportedOperation, "The task is waiting for credentials; send them first")
 	}
-	name, err := t.storePush(ctx, call)
+	name, from, err := t.storePush(ctx, call)
 	if err != nil {
 		return err
 	}
-	seq := t.Seq
 	return t.changePush(ctx, func(next *head) error {
-		if next.Run != nil || next.Seq != seq {
+		if next.Run != nil || next.Seq > from {
 			// Events may have come since, and a dying runner sends no job of its own.
-			if err := t.enqueue(ctx, job{Kind: pushJob, Task: t.id, Seq: next.Seq}, time.Second); err != nil {
+			if err := t.enqueue(ctx, job{Kind: pushJob, Task: t.id, Seq: next.Seq, Push: name}, 0); err != nil {
 				return err
 			}
 		}
@@ -190,10 +199,21 @@ func (t *task) changePush(ctx context.Context, edit func(next *head) error) erro
 		}
 		return nil, errUnchanged
 	})
-	for _, name := range before {
-		if err == nil && !slices.Contains(t.Push, name) {
-			err = t.opts.Table.Delete(ctx, t.pushKey(name), table.AnyVersion)
-		}
+	if err == nil {
+		t.sweepPush(ctx, before)
 	}
 	return err
+}
+
+// sweepPush deletes the subscriptions that the head named before and no longer
+// does. One that stays behind is never used, and expires with the task.
+func (t *task) sweepPush(ctx context.Context, before []string) {
+	for _, name := range before {
+		if slices.Contains(t.Push, name) {
+			continue
+		}
+		if err := t.opts.Table.Delete(ctx, t.pushKey(name), table.AnyVersion); err != nil {
+			t.opts.OnError(ctx, fmt.Errorf("deleting a push configuration: %w", err))
+		}
+	}
 }

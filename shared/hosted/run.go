@@ -20,6 +20,8 @@ const (
 	// wrapUp is the end of an invocation that is kept for storing the outcome.
 	wrapUp      = 3 * time.Second
 	maxAttempts = 3
+	// maxRun is Lambda's longest invocation. It also holds where nothing sets a deadline.
+	maxRun = 15 * time.Minute
 )
 
 var (
@@ -91,11 +93,13 @@ func (r *run) answer(ctx context.Context, historyLength *int, mayReply bool, emi
 
 // stream runs the skill, and emits the task and then each of its events.
 func (r *run) stream(ctx context.Context, historyLength *int, mayReply bool, emit emitter) error {
-	r.emit, r.mayReply = emit, mayReply
+	out := newOutbox(emit)
+	defer out.close()
+	r.emit, r.mayReply = out.add, mayReply
 	opening := r.view.answer(false, historyLength)
 	r.announce = func() {
 		r.announce, r.mayReply = func() {}, false
-		emit(opening)
+		r.emit(opening)
 	}
 	if !mayReply {
 		r.announce()
@@ -109,18 +113,19 @@ func (r *run) stream(ctx context.Context, historyLength *int, mayReply bool, emi
 		return a2a.Errorf(a2a.Internal, "The task was taken from this stream; read it with GetTask")
 	}
 	r.announce()
-	return r.follow(ctx, emit)
+	return r.follow(ctx, r.emit)
 }
 
 // execute runs the skill until the task has settled.
 func (r *run) execute(ctx context.Context) error {
 	skillCtx, stop := context.WithCancelCause(ctx)
-	defer stop(errEnded)
+	left := maxRun
 	if deadline, ok := ctx.Deadline(); ok {
-		var release context.CancelFunc
-		skillCtx, release = context.WithDeadline(skillCtx, deadline.Add(-min(wrapUp, time.Until(deadline)/4)))
-		defer release()
+		left = time.Until(deadline)
 	}
+	skillCtx, release := context.WithTimeout(skillCtx, left-min(wrapUp, left/4))
+	defer release()
+	defer stop(errEnded) // first, so that it is the cause
 	reports := make(chan report, 32)
 	r.call.reports, r.call.ended = reports, skillCtx
 	go invoke(skillCtx, r.code, r.call)
@@ -252,7 +257,7 @@ func (r *run) store(ctx context.Context, last *entry) error {
 	if err != nil {
 		return err
 	}
-	entries := r.stampAll(added)
+	entries := r.stampAll(added.entries[r.sent:])
 	if r.emit == nil || r.Direct {
 		r.view.apply(entries)
 	}
@@ -261,7 +266,7 @@ func (r *run) store(ctx context.Context, last *entry) error {
 		r.emit(r.view.answer(true, nil))
 	case r.emit != nil && len(entries) > 0:
 		r.announce()
-		for _, e := range entries[r.sent:] {
+		for _, e := range entries {
 			r.emit(e.event)
 		}
 	}

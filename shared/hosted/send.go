@@ -103,8 +103,8 @@ func (b *Backend) start(ctx context.Context, call *backend.Call, emit emitter) e
 
 // followUp answers a message that continues t.
 func (t *task) followUp(ctx context.Context, call *backend.Call, emit emitter) error {
-	owner := t.Owner
-	for range maxConflicts {
+	owner, earlier := t.Owner, 0
+	for try := range maxConflicts {
 		if err := t.settle(ctx); err != nil {
 			return err
 		}
@@ -116,12 +116,16 @@ func (t *task) followUp(ctx context.Context, call *backend.Call, emit emitter) e
 			return err
 		}
 		p, planErr := t.plan(call, v.said)
+		if try == 0 && call.Owner == identity.AnonymousOwner {
+			earlier = len(v.turns) // Only this request's own write can be a repeat.
+		}
+		turns := v.turns[min(earlier, len(v.turns)):]
 		// A claim may well repeat the refused message, id and all.
-		seen := slices.IndexFunc(v.turns, func(u *turn) bool { return !u.Refused && u.message.ID == call.Message.ID })
+		seen := slices.IndexFunc(turns, func(u *turn) bool { return !u.Refused && u.message.ID == call.Message.ID })
 		switch {
-		case seen >= 0 && call.Owner != identity.AnonymousOwner && !sameTurn(v.turns[seen], p.turn):
+		case seen >= 0 && !sameTurn(turns[seen], p.turn):
 			return reusedID()
-		case seen >= 0 && call.Owner != identity.AnonymousOwner:
+		case seen >= 0:
 			return t.repeat(ctx, call, emit)
 		case t.State.Terminal():
 			return a2a.Errorf(a2a.UnsupportedOperation, "The task is %v and takes no more messages; send one without its taskId", t.State)
@@ -172,7 +176,7 @@ func (t *task) accept(ctx context.Context, p *plan, v *view, emit emitter) error
 			return err
 		}
 	}
-	pushName, err := t.storePush(ctx, call)
+	pushName, _, err := t.storePush(ctx, call)
 	if err != nil {
 		return err
 	}
@@ -202,7 +206,8 @@ func (t *task) accept(ctx context.Context, p *plan, v *view, emit emitter) error
 		return err
 	}
 
-	v.apply(t.stampAll(added))
+	t.sweepPush(ctx, before.Push)
+	v.apply(t.stampAll(added.entries))
 	if run == nil || call.ReturnImmediately {
 		emit(v.answer(false, call.HistoryLength))
 		return nil
@@ -237,11 +242,11 @@ func (t *task) discard(ctx context.Context) {
 	}
 }
 
-func (t *task) stampAll(b *batch) []entry {
-	for _, e := range b.entries {
+func (t *task) stampAll(entries []entry) []entry {
+	for _, e := range entries {
 		t.stamp(e)
 	}
-	return b.entries
+	return entries
 }
 
 func detach(ctx context.Context) (context.Context, context.CancelFunc) {

@@ -16,6 +16,8 @@ type view struct {
 	// artifactAt finds an artifact by id. The first kept of them are from earlier turns.
 	artifactAt map[string]int
 	kept       int
+	// replaced has those of them that this turn has overwritten, as they were.
+	replaced map[int]a2a.Artifact
 }
 
 // view adds up the whole log, which t must hold.
@@ -55,6 +57,9 @@ func (v *view) apply(entries []entry) {
 		case e.turn != nil:
 			v.addTurn(e.turn)
 		case e.restart:
+			for i, artifact := range v.replaced {
+				v.task.Artifacts[i] = artifact
+			}
 			for _, artifact := range v.task.Artifacts[v.kept:] {
 				delete(v.artifactAt, artifact.ID)
 			}
@@ -74,6 +79,7 @@ func (v *view) addTurn(t *turn) {
 		}
 	}
 	v.task.History, v.turns, v.kept = append(v.task.History, t.message), append(v.turns, t), len(v.task.Artifacts)
+	clear(v.replaced)
 	if !t.Refused {
 		v.said = append(v.said, t.message)
 	}
@@ -88,10 +94,13 @@ func (v *view) addArtifact(update *a2a.ArtifactUpdate) {
 	case known && update.Append:
 		v.task.Artifacts[i].Parts = append(v.task.Artifacts[i].Parts, artifact.Parts...)
 	case known:
+		if _, saved := v.replaced[i]; i < v.kept && !saved {
+			v.replaced[i] = v.task.Artifacts[i]
+		}
 		v.task.Artifacts[i] = artifact
 	default:
 		if v.artifactAt == nil {
-			v.artifactAt = map[string]int{}
+			v.artifactAt, v.replaced = map[string]int{}, map[int]a2a.Artifact{}
 		}
 		v.artifactAt[artifact.ID] = len(v.task.Artifacts)
 		v.task.Artifacts = append(v.task.Artifacts, artifact)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -15,9 +16,10 @@ import (
 const (
 	// queuePatience is how long a task may wait for a worker before it fails.
 	queuePatience = time.Hour
-	// A job waits this long for its write, and once more after lateWrite.
-	promptWrite = time.Second
-	lateWrite   = time.Minute
+	// A job polls for its write for promptWrite. Then it goes back to the queue
+	// maxWaits times, for longer in all than the writer's invocation can last.
+	promptWrite = time.Second / 2
+	maxWaits    = 5
 )
 
 // The kinds of job.
@@ -37,8 +39,11 @@ type job struct {
 	// Seq is the length of the log once the write is in.
 	Seq int `json:"seq"`
 	// Run is the lease that a run job is about.
-	Run  string `json:"run,omitempty"`
-	Late bool   `json:"late,omitzero"`
+	Run string `json:"run,omitempty"`
+	// Push is the subscription that the write adds, if it adds no entries.
+	Push string `json:"push,omitempty"`
+	// Waits counts the deliveries that came before the write.
+	Waits int `json:"waits,omitzero"`
 }
 
 func (b *Backend) enqueue(ctx context.Context, j job, delay time.Duration) error {
@@ -60,7 +65,7 @@ func (t *task) schedule(ctx context.Context, run *lease, seq int, queued bool) e
 	case run != nil && queued:
 		return t.enqueue(ctx, job{Kind: runJob, Task: t.id, Seq: seq, Run: run.ID}, 0)
 	case run != nil && run.Retry:
-		return t.enqueue(ctx, job{Kind: runJob, Task: t.id, Seq: seq, Run: run.ID, Late: true}, t.opts.Lease)
+		return t.enqueue(ctx, job{Kind: runJob, Task: t.id, Seq: seq, Run: run.ID}, t.opts.Lease)
 	}
 	return nil
 }
@@ -93,17 +98,18 @@ func (b *Backend) work(ctx context.Context, j job) error {
 		if err := t.load(ctx); err != nil {
 			return err
 		}
-		if t.exists() && t.Seq >= j.Seq {
+		if t.exists() && t.Seq >= j.Seq && (j.Push == "" || slices.Contains(t.Push, j.Push)) {
 			break
 		}
-		if j.Late {
+		if j.Waits == maxWaits {
 			return nil // The write failed, and its caller was told.
 		}
-		if wait > promptWrite/2 || !pause(ctx, wait) {
-			j.Late = true
-			return b.enqueue(ctx, j, lateWrite)
+		if j.Waits > 0 || wait > promptWrite/2 || !pause(ctx, wait) {
+			j.Waits++
+			return b.enqueue(ctx, j, time.Second<<(2*j.Waits))
 		}
 	}
+	j.Push = ""
 	// The write that won may be another that got as far; then it has its own job.
 	switch j.Kind {
 	case runJob:
@@ -154,7 +160,7 @@ func (t *task) resume(ctx context.Context, j job) error {
 		return added, nil
 	})
 	if err == nil && run != nil {
-		v.apply(t.stampAll(added))
+		v.apply(t.stampAll(added.entries))
 		err = t.newRun(v, code, held.Caller).execute(ctx)
 	}
 	switch {

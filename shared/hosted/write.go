@@ -26,7 +26,7 @@ const (
 	// A write is tried again after this many failures of the store, on top of the
 	// store's own retries. A runner has work to lose, so it holds out longer.
 	requestRetries = 1
-	runnerRetries  = 7
+	runnerRetries  = 10
 	maxConflicts   = 30
 )
 
