@@ -47,7 +47,8 @@ func (w *writer) string(name, value string) {
 
 func (w *writer) raw(name string, value jsontext.Value) {
 	if len(value) > 0 {
-		w.buf = append(w.key(name).buf, value...)
+		w.key(name)
+		w.buf = append(w.buf, value...)
 	}
 }
 
@@ -109,7 +110,9 @@ func (p Part) encode(w *writer) {
 		w.string("filename", p.Filename)
 		w.string("mediaType", p.MediaType)
 	case p.kind == TextPart || p.kind == DataPart:
-		if p.kind == DataPart && p.content.Kind() != '{' {
+		// An object that carries the mark is wrapped too, or its reader would unwrap
+		// it and find a value that was never checked.
+		if p.kind == DataPart && (p.content.Kind() != '{' || Member(p.Metadata, wrappedData) != nil) {
 			p.wrapData()
 		}
 		w.kind(string(p.kind))

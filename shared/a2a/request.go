@@ -169,7 +169,7 @@ func (r *reader) params() *params {
 		case "statusTimestampAfter":
 			p.Filter.Since = r.time()
 		case "pageSize":
-			p.PageSize = cmp.Or(r.int(0, MaxPageSize), -1)
+			p.PageSize = cmp.Or(r.int(math.MinInt32, math.MaxInt32), -1) // each list has its own range
 		case "pageToken":
 			p.PageToken = r.string()
 		case "includeArtifacts":
@@ -218,7 +218,7 @@ func (req *Request) take(p *params) *Error {
 		req.ReturnImmediately = p.ReturnImmediately && req.Op == SendMessage
 		return nil
 	case ListTasks:
-		if p.PageSize < 0 {
+		if p.PageSize < 0 || p.PageSize > MaxPageSize {
 			return Invalid("pageSize", "must be a whole number from 1 to %d", MaxPageSize)
 		}
 		req.TaskID, req.Filter, req.PageSize, req.PageToken = "", p.Filter, p.PageSize, p.PageToken
@@ -243,7 +243,7 @@ func (req *Request) take(p *params) *Error {
 			taskField, req.TaskID, configField, configID = "taskId", p.push.TaskID, "id", p.push.ID
 		}
 		if req.Op == ListPushConfigs {
-			req.PageSize, req.PageToken = max(p.PageSize, 0), p.PageToken
+			req.PageSize, req.PageToken = min(max(p.PageSize, 0), MaxPageSize), p.PageToken
 		} else if req.PushID = configID; configID == "" && (req.Version == V1 || req.Op == DeletePushConfig) {
 			return Invalid(configField, "is required")
 		}
