@@ -60,6 +60,13 @@ func NewAuthorizer(opts Options) *Authorizer {
 	return a
 }
 
+// For returns an authorizer like a, for another description of the same agent.
+func (a *Authorizer) For(agent *config.Agent) *Authorizer {
+	opts := a.opts
+	opts.Agent = agent
+	return NewAuthorizer(opts)
+}
+
 // Agent returns the agent that a decides for.
 func (a *Authorizer) Agent() *config.Agent { return a.opts.Agent }
 
@@ -102,7 +109,8 @@ func (a *Authorizer) resolve(r *http.Request) (caller *identity.Caller, err erro
 		}
 	}()
 	caller, err = a.opts.Resolver(r)
-	if err == nil && caller != nil && caller.Kind != identity.Anonymous && caller.Subject == "" && caller.ClientID == "" {
+	if err == nil && caller != nil && caller.Kind != identity.Anonymous && caller.Subject == "" &&
+		(caller.Kind != identity.Client || caller.ClientID == "") {
 		return nil, errors.New("it returned a caller with no Subject, whose tasks would be shared")
 	}
 	return caller, err
