@@ -87,6 +87,9 @@ func (c *Call) Reference(ctx context.Context, taskID string) (*a2a.Task, error) 
 	if err != nil {
 		return nil, err
 	}
+	if c.Caller.Kind == identity.Anonymous && t.Owner != identity.AnonymousOwner {
+		return nil, a2a.NoTask() // it has been claimed since the gate checked it
+	}
 	return t.snapshot(ctx)
 }
 

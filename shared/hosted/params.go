@@ -2,6 +2,7 @@ package hosted
 
 import (
 	"errors"
+	"maps"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -19,11 +20,8 @@ func paramsOf(history []*a2a.Message, message *a2a.Message) (jsontext.Value, err
 	}
 	merged := map[string]jsontext.Value{}
 	for _, turn := range append(history[:len(history):len(history)], message) {
-		if turn.Role == a2a.RoleUser || turn == message {
-			for name, value := range a2a.Members(turn.Params()) {
-				merged[name] = value
-			}
-		}
+		// The skill's own questions are text, so they add nothing.
+		maps.Insert(merged, a2a.Members(turn.Params()))
 	}
 	return json.Marshal(merged)
 }
