@@ -67,7 +67,7 @@ func (b *Backend) verdict(refusal *a2a.Error) (entry, error) {
 		Status   int               `json:"status"`
 		Code     string            `json:"code"`
 		Reason   string            `json:"reason"`
-		Metadata map[string]string `json:",embed"`
+		Metadata map[string]string `json:",embed"` //nolint:staticcheck // It does not know this option.
 	}{403, "SCOPE_DENIED", refusal.Cause(), refusal.Metadata}
 	if refusal.Code == a2a.Unauthenticated {
 		state, verdict.Status, verdict.Code = a2a.AuthRequired, 401, "AUTH_REQUIRED"
