@@ -33,21 +33,26 @@ func (s *Stack) MountAgents(routes *Routes) (queue.Handler, error) {
 		agent := &s.Config.Agents[i]
 		authorizer := policy.NewAuthorizer(policy.Options{
 			Organization: s.Config.Organization, Agent: agent, Policies: policies, Resolver: resolver, Hooks: s.Project.Hooks,
+			FreeText: agent.FreeText(),
 		})
-		backend, err := s.host(authorizer, sender)
-		if err != nil {
+		opts := gate.Options{
+			Authorizer: authorizer, Hosted: agent.Upstream == nil, Prefix: agent.Path(),
+			CheckPush: sender.Check, Heartbeat: s.Platform.Heartbeat,
+		}
+		if opts.Hosted {
+			backend, err := s.host(authorizer, sender)
+			if err != nil {
+				return nil, err
+			}
+			opts.Backend, backends = backend, append(backends, backend)
+		} else if err := s.front(&opts); err != nil {
 			return nil, err
 		}
-		backends = append(backends, backend)
-		extendedCard, err := s.extendedCard(agent)
-		if err != nil {
+		if opts.ExtendedCard, err = s.extendedCard(agent); err != nil {
 			return nil, err
 		}
-		handler := gate.New(gate.Options{
-			Authorizer: authorizer, Backend: backend, Hosted: true, Prefix: agent.Path(),
-			ExtendedCard: extendedCard, CheckPush: sender.Check, Heartbeat: s.Platform.Heartbeat,
-		})
-		for _, path := range []string{"/a2a", "/a2a/{$}", "/rest/"} {
+		handler := gate.New(opts)
+		for _, path := range []string{"/a2a", "/a2a/", "/rest/"} {
 			routes.Handle(agent.Path()+path, handler)
 		}
 	}

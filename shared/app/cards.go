@@ -34,14 +34,23 @@ func (s *Stack) MountCards(routes *Routes) error {
 
 // describer returns what gives an agent's card its content.
 func (s *Stack) describer(agent *config.Agent) (func(context.Context) (card.Spec, error), error) {
+	if agent.Upstream != nil {
+		return s.upstreamDescriber(agent)
+	}
 	schemas, err := s.Project.Skills.Schemas(agent)
 	if err != nil {
 		return nil, err
 	}
 	return func(context.Context) (card.Spec, error) {
-		return card.Spec{
-			Organization: s.Config.Organization, Agent: agent, Issuers: s.Config.Issuers,
-			BaseURL: s.Platform.BaseURL(), Streaming: true, Push: true, Schemas: schemas,
-		}, nil
+		spec := s.spec(agent)
+		spec.Schemas = schemas
+		return spec, nil
 	}, nil
+}
+
+func (s *Stack) spec(agent *config.Agent) card.Spec {
+	return card.Spec{
+		Organization: s.Config.Organization, Agent: agent, Issuers: s.Config.Issuers,
+		BaseURL: s.Platform.BaseURL(), Streaming: agent.Streams(), Push: agent.Pushes(),
+	}
 }

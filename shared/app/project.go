@@ -9,7 +9,9 @@ package app
 
 import (
 	"cmp"
+	"context"
 	"io/fs"
+	"net/http"
 	"time"
 
 	"github.com/a2agate/a2agate/shared/config"
@@ -20,6 +22,7 @@ import (
 	"github.com/a2agate/a2agate/shared/platform/queue"
 	"github.com/a2agate/a2agate/shared/platform/table"
 	"github.com/a2agate/a2agate/shared/policy"
+	"github.com/a2agate/a2agate/shared/upstream"
 )
 
 // A Project is what a user supplies. Only Files is required.
@@ -55,6 +58,12 @@ type Platform struct {
 	Queue  queue.Queue
 	Signer keys.Signer
 
+	// Secret, SignV4 and Transport reach upstreams. In local mode, secrets come
+	// from the environment unless Secret is set.
+	Secret    func(ctx context.Context, reference string) (string, error)
+	SignV4    func(r *http.Request, body []byte, service, region string) error
+	Transport http.RoundTripper
+
 	// Lease and Heartbeat replace the defaults of tasks and streams.
 	Lease, Heartbeat time.Duration
 }
@@ -70,6 +79,8 @@ type Stack struct {
 	Project  Project
 	Platform Platform
 	Config   *config.Config
+
+	upstreams map[string]*upstream.Server
 }
 
 // Load reads the project's configuration.
@@ -87,5 +98,5 @@ func Load(project Project, platform Platform) (*Stack, error) {
 	if len(cfg.Issuers) == 0 && platform.Pool != nil {
 		cfg.Issuers = []config.Issuer{*platform.Pool}
 	}
-	return &Stack{Project: project, Platform: platform, Config: cfg}, nil
+	return &Stack{Project: project, Platform: platform, Config: cfg, upstreams: map[string]*upstream.Server{}}, nil
 }

@@ -29,7 +29,8 @@ type Backend interface {
 }
 
 // A Stream is an answer: one result, or for a streaming operation many. An error
-// ends it. Only an error that is itself an [*a2a.Error] is shown to the caller.
+// ends it. The caller is shown only an error that is itself an [*a2a.Error], or
+// the public side of a [*Fault].
 // The gate may change the ids in a result.
 type Stream = iter.Seq2[a2a.Result, error]
 
@@ -82,6 +83,8 @@ type Call struct {
 	Skill string
 	// AllowedSkills lists the agent's skills that the caller may use.
 	AllowedSkills func() []string
+	// Reaches reports whether the caller may reach what owner owns.
+	Reaches func(owner identity.Owner) bool
 	// Refusal, under `refusals: task`, is the verdict to store in place of running anything.
 	Refusal *a2a.Error
 	// Activated are the extensions in effect. A backend may replace them before its first result.

@@ -56,36 +56,54 @@ func (s Spec) schemes(legacy bool) map[string]scheme {
 	return all
 }
 
-// needs lists the alternatives that pass rule. There are none if the rule
-// admits anonymous callers, or nobody.
+// needs lists the alternatives that pass rule, and the message rule too where
+// every message must. There are none if anonymous callers pass, or nobody does.
 func (s Spec) needs(rule config.Rule) []need {
-	if rule.Public && s.Agent.Anonymous == config.Allow {
+	public, scopes, actions := rule.Public, rule.Scopes, actionsOf(rule)
+	if first := s.Agent.Message; s.Agent.FreeText() && first != nil && !first.Public {
+		if public {
+			public, scopes, actions = false, first.Scopes, actionsOf(*first)
+		} else {
+			scopes, actions = both(first.Scopes, scopes), both(actionsOf(*first), actions)
+		}
+	}
+	if public && s.Agent.Anonymous == config.Allow {
 		return nil
 	}
 	var all []need
 	for _, issuer := range s.Issuers {
 		name := schemeOf(issuer)
 		switch {
-		case len(rule.Scopes) > 0:
-			scopes := make([]string, len(rule.Scopes))
-			for i, scope := range rule.Scopes {
-				scopes[i] = issuer.ScopePrefix + scope
+		case len(scopes) > 0:
+			prefixed := make([]string, len(scopes))
+			for i, scope := range scopes {
+				prefixed[i] = issuer.ScopePrefix + scope
 			}
-			all = append(all, need{name, scopes})
-		case (rule.Public || rule.Action != "") && name != bearerScheme && len(issuer.PersonClients) > 0:
+			all = append(all, need{name, prefixed})
+		case (public || len(actions) > 0) && name != bearerScheme && len(issuer.PersonClients) > 0:
 			all = append(all, need{name, []string{"openid"}})
 		}
 	}
-	if len(s.Issuers) == 0 && len(rule.Scopes) > 0 {
-		all = append(all, need{bearerScheme, rule.Scopes})
+	if len(s.Issuers) == 0 && len(scopes) > 0 {
+		all = append(all, need{bearerScheme, scopes})
 	}
-	if rule.Action != "" {
-		all = append(all, need{bearerScheme, []string{rule.Action}})
+	if len(actions) > 0 {
+		all = append(all, need{bearerScheme, actions})
 	}
-	if rule.Public {
+	if public {
 		all = append(all, need{bearerScheme, []string{anyCredential}})
 	}
 	return all
+}
+
+func actionsOf(rule config.Rule) []string { return strings.Fields(rule.Action) }
+
+// both returns what passes two rules, or nil if either says nothing of the kind.
+func both(first, second []string) []string {
+	if len(first) == 0 || len(second) == 0 {
+		return nil
+	}
+	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(first, second))))
 }
 
 // agentNeeds lists every alternative that passes some rule. It does so even if

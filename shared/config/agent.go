@@ -34,6 +34,7 @@ func (a *Agent) prepare(r *report) {
 	choose(r, &a.Contexts, "contexts", ServerContexts, ClientContexts)
 	a.prepareRules(r)
 	a.prepareDelegation(r)
+	a.prepareUpstream(r)
 	a.prepareWire(r)
 	a.prepareLimits(r)
 }
@@ -69,8 +70,7 @@ func (a *Agent) prepareRules(r *report) {
 func (a *Agent) prepareWire(r *report) {
 	for _, modes := range []*[]string{&a.InputModes, &a.OutputModes} {
 		if len(*modes) == 0 {
-			// Clients that compare literally find the common types before the wildcard.
-			*modes = []string{"text/plain", "application/json", "*/*"}
+			*modes = anyMode()
 		}
 		checkModes(r, *modes)
 	}
@@ -151,6 +151,9 @@ func (u *Rule) prepare(r *report, owner string, fallback Resource) {
 		r.at(&u.Resource, "%s: resource has no effect without an action; add one, or remove the resource", owner)
 	}
 }
+
+// anyMode names the common types too, for clients that compare literally.
+func anyMode() []string { return []string{"text/plain", "application/json", "*/*"} }
 
 func checkModes(r *report, modes []string) {
 	for i, mode := range modes {

@@ -74,6 +74,12 @@ type Agent struct {
 	Skills          []Skill `yaml:"skills"`
 	DefaultSkill    string  `yaml:"defaultSkill"`
 
+	// Upstream, if given, answers in place of hosted skills.
+	Upstream *Upstream `yaml:"upstream"`
+	// OtherMethods and OtherHTTPMethods pass what is not A2A's on to it.
+	OtherMethods     Permission `yaml:"otherMethods"`
+	OtherHTTPMethods Permission `yaml:"otherHttpMethods"`
+
 	// InputModes and OutputModes are media types; "image/*" and "*/*" match many.
 	InputModes  []string    `yaml:"inputModes"`
 	OutputModes []string    `yaml:"outputModes"`

@@ -6,12 +6,14 @@
 package gate
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/http"
 	"runtime/debug"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -35,6 +37,10 @@ type Options struct {
 	ExtendedCard func(ctx context.Context, skills []string, version a2a.Version) (jsontext.Value, error)
 	// CheckPush refuses a push configuration that may not be used.
 	CheckPush func(ctx context.Context, config *a2a.PushConfig) *a2a.Error
+	// Describe, if set, returns the agent with what it takes from its upstream.
+	Describe func(ctx context.Context) (*config.Agent, error)
+	// Forward answers what `otherHttpMethods: allow` lets through.
+	Forward func(ctx context.Context, call *backend.Call, request backend.Plain) (*backend.Reply, error)
 	// Heartbeat is the longest silence on a stream; 15 seconds by default.
 	Heartbeat time.Duration
 }
@@ -44,6 +50,8 @@ type Gate struct {
 	opts  Options
 	agent *config.Agent
 	auth  *policy.Authorizer
+	// described is the gate of what Describe last returned.
+	described atomic.Pointer[Gate]
 }
 
 // New returns the gate of the authorizer's agent.
@@ -83,15 +91,23 @@ func (g *Gate) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 func (x *exchange) serve(ctx context.Context, r *http.Request) error {
 	x.request.Version = requestedVersion(r)
+	otherPath, other := x.otherPath(r)
 	restPath, err := x.route(r)
-	if err != nil {
+	if err != nil && !other {
 		return err
 	}
 	if x.call.Caller, err = x.auth.Authenticate(r); err != nil {
 		return err
 	}
 	x.call.Owner = x.call.Caller.Owner()
-	if err := x.parse(r, restPath); err != nil {
+	// Its failure waits for the request's id, which the answer must carry.
+	undescribed := x.adopt(ctx)
+	x.call.AllowedSkills = func() []string { return x.auth.AllowedSkills(ctx, x.call.Caller) }
+	if other {
+		x.w.Header().Del("Allow")
+		return x.passOn(ctx, r, otherPath)
+	}
+	if err := cmp.Or(x.parse(r, restPath), undescribed); err != nil {
 		return err
 	}
 	answer, err := x.dispatch(ctx)
@@ -104,14 +120,16 @@ func (x *exchange) serve(ctx context.Context, r *http.Request) error {
 // dispatch checks the parsed request, and hands it to whoever answers it.
 func (x *exchange) dispatch(ctx context.Context) (backend.Stream, error) {
 	req, call := &x.request, &x.call
-	call.AllowedSkills = func() []string { return x.auth.VisibleSkills(ctx, call.Caller) }
 	switch req.Op {
 	case a2a.Other:
-		return nil, a2a.UnknownMethod(req.Method)
+		return x.otherMethod(ctx)
 	case a2a.GetExtendedCard:
 		return backend.Answer(func() (a2a.Raw, error) { return x.extendedCard(ctx) }), nil
 	}
 
+	if err := x.checkCapability(); err != nil {
+		return nil, err
+	}
 	found, err := x.checkIDs(ctx)
 	if err != nil {
 		return nil, err
@@ -142,7 +160,7 @@ func (x *exchange) extendedCard(ctx context.Context) (a2a.Raw, error) {
 	case x.call.Caller.Kind == identity.Anonymous:
 		return nil, a2a.Errorf(a2a.Unauthenticated, "Authentication required: the extended card is for signed-in callers")
 	}
-	card, err := x.opts.ExtendedCard(ctx, x.call.AllowedSkills(), x.request.Version)
+	card, err := x.opts.ExtendedCard(ctx, x.auth.VisibleSkills(ctx, x.call.Caller), x.request.Version)
 	return a2a.Raw(card), err
 }
 

@@ -39,6 +39,7 @@ func (x *exchange) checkIDs(ctx context.Context) (*found, error) {
 	reaches := func(owner identity.Owner) bool {
 		return owner == x.call.Owner || owner != "" && owner.Tenant() == x.call.Owner.Tenant() && isAdmin()
 	}
+	x.call.Reaches = reaches
 
 	if req.TaskID != "" {
 		f.claiming = f.task != nil && f.task.Claimable && req.Op.Sends() && caller.Kind != identity.Anonymous

@@ -10,6 +10,7 @@ import (
 
 	"github.com/a2agate/a2agate/shared/a2a"
 	"github.com/a2agate/a2agate/shared/backend"
+	"github.com/a2agate/a2agate/shared/identity"
 	"github.com/a2agate/a2agate/shared/policy"
 )
 
@@ -55,6 +56,9 @@ func (x *exchange) fail(ctx context.Context, err error) {
 			x.auth.Report(ctx, err)
 		}
 		failure = a2a.Errorf(a2a.Internal, "Internal error")
+		if fault, ok := errors.AsType[*backend.Fault](err); ok {
+			failure = fault.Public
+		}
 	}
 	if x.request.Version == "" {
 		x.request.Version = a2a.V03 // as the protocol reads a missing version
@@ -68,7 +72,7 @@ func (x *exchange) fail(ctx context.Context, err error) {
 	switch reason := policy.Reason(failure.Reason); {
 	case reason == policy.InsufficientScope:
 		x.w.Header().Set("WWW-Authenticate", `Bearer error="insufficient_scope"`)
-	case reason == policy.AuthRequired:
+	case reason == policy.AuthRequired, status == http.StatusUnauthorized && x.call.Owner == identity.AnonymousOwner:
 		x.w.Header().Set("WWW-Authenticate", "Bearer")
 	case status == http.StatusUnauthorized:
 		x.w.Header().Set("WWW-Authenticate", `Bearer error="invalid_token"`)

@@ -5,6 +5,7 @@ import (
 	"github.com/a2agate/a2agate/shared/app"
 	"github.com/a2agate/a2agate/shared/app/function"
 	"github.com/a2agate/a2agate/shared/app/function/signing"
+	"github.com/a2agate/a2agate/shared/app/function/upstreams"
 )
 
 // Main runs the function, and never returns.
@@ -13,6 +14,7 @@ func Main(project app.Project) {
 		if _, err := signing.Add(env); err != nil {
 			return err
 		}
+		upstreams.Add(env)
 		stack, err := app.Load(project, env.Platform)
 		if err != nil {
 			return err

@@ -1,0 +1,18 @@
+// Package upstreams lets a function authenticate to upstream servers.
+package upstreams
+
+import (
+	"github.com/aws/aws-sdk-go-v2/service/secretsmanager"
+
+	"github.com/a2agate/a2agate/shared/app/function"
+	"github.com/a2agate/a2agate/shared/platform/secrets"
+	"github.com/a2agate/a2agate/shared/platform/sigv4"
+)
+
+// Add puts Secrets Manager and SigV4 on env's platform, when it is deployed.
+func Add(env *function.Env) {
+	if env.LocalDir == "" {
+		env.Platform.Secret = secrets.Reader(secretsmanager.NewFromConfig(env.AWS))
+		env.Platform.SignV4 = sigv4.Signer(env.AWS, env.Platform.Now)
+	}
+}
