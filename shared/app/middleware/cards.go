@@ -1,0 +1,58 @@
+package middleware
+
+import (
+	"context"
+	"net/http"
+	"slices"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/a2agate/a2agate/shared/a2a"
+	"github.com/a2agate/a2agate/shared/card"
+)
+
+// cards serves the user's own card.
+type cards struct {
+	plain    jsontext.Value
+	attestor *card.Attestor
+}
+
+func (c cards) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	switch {
+	case c.attestor != nil:
+		c.attestor.ServeHTTP(w, r)
+	case r.Method != http.MethodGet && r.Method != http.MethodHead:
+		w.Header().Set("Allow", "GET, HEAD")
+		http.Error(w, "Use GET to fetch the agent card.", http.StatusMethodNotAllowed)
+	default:
+		w.Header().Set("Content-Type", "application/json")
+		w.Header().Set("Access-Control-Allow-Origin", "*")
+		_, _ = w.Write(c.plain) // a failed write means that the client has left
+	}
+}
+
+// extended returns the card with only the given skills, which no signature covers.
+func (c cards) extended(ctx context.Context, visible []string, version a2a.Version) (jsontext.Value, error) {
+	whole := c.plain
+	if c.attestor != nil {
+		signed, err := c.attestor.Cards(ctx)
+		if err != nil {
+			return nil, err
+		}
+		if whole = signed.Card; version == a2a.V03 && signed.Wide != nil {
+			whole = signed.Wide
+		}
+	}
+	var listed struct {
+		Skills []jsontext.Value `json:"skills"`
+	}
+	if err := json.Unmarshal(whole, &listed); err != nil {
+		return nil, err
+	}
+	skills, err := json.Marshal(slices.DeleteFunc(listed.Skills, func(skill jsontext.Value) bool {
+		id, _ := a2a.String(a2a.Member(skill, "id"))
+		return !slices.Contains(visible, id)
+	}))
+	return a2a.WithMember(a2a.WithMember(whole, "signatures", nil), "skills", skills), err
+}
