@@ -133,17 +133,17 @@ Resources:
             parameters: [*id, *proxy]
             x-amazon-apigateway-any-method: *rpc
           /.well-known/jwks.json:
-            x-amazon-apigateway-any-method: &jwks
+            x-amazon-apigateway-any-method:
               responses: {default: {description: The function's answer}}
               x-amazon-apigateway-integration:
                 type: aws_proxy
                 httpMethod: POST
                 uri: !Sub arn:${AWS::Partition}:apigateway:${AWS::Region}:lambda:path/2015-03-31/functions/${JwksFunction.Arn}/invocations
           # On a route that it does not know, API Gateway takes a bearer token for a
-          # broken AWS signature and answers 403. The least privileged function says 404.
+          # broken AWS signature and answers 403. The card function says 404.
           /{proxy+}:
             parameters: [*proxy]
-            x-amazon-apigateway-any-method: *jwks
+            x-amazon-apigateway-any-method: *card
 
   # ---- card
 
