@@ -108,9 +108,10 @@ func TestAConversationThatIsNamedLateIsClaimed(t *testing.T) {
 func TestStoreCosts(t *testing.T) {
 	r := start(t, open)
 	r.meter.Delay = 50 * time.Millisecond
+	// Besides calls, each request reads whether the agent is suspended.
 	costs := func(what string, calls, trips int) {
 		t.Helper()
-		if usage := r.meter.Take(); usage.Calls != calls || usage.RoundTrips > trips {
+		if usage := r.meter.Take(); usage.Calls != calls+1 || usage.RoundTrips > trips {
 			t.Errorf("%s: %+v, want %d calls in at most %d round trips", what, usage, calls, trips)
 		}
 	}

@@ -98,7 +98,11 @@ func (r *relay) serve(ctx context.Context, emit func(a2a.Result) bool) error {
 			return false, nil
 		}
 		opened = true
-		return emit(result), nil
+		listening := emit(result)
+		if status := statusOf(result); status != nil && status.State.Settled() {
+			r.tracker.close() // an event does not wait for it
+		}
+		return listening, nil
 	})
 }
 

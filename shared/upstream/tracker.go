@@ -45,16 +45,13 @@ func (t *record) see(status *a2a.Status, now time.Time, bytes int) bool {
 	return true
 }
 
-// observe stores a settled state at once, and a passing one later.
+// observe has a status stored by close, or else after settleTime.
 func (t *tracker) observe(ctx context.Context, status a2a.Status, bytes int) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	now := t.now()
 	t.flush = func() { t.update(ctx, func(r *record) bool { return r.see(&status, now, bytes) }) }
-	if status.State.Settled() {
-		t.flush()
-		t.flush = nil
-	} else if t.timer == nil {
+	if t.timer == nil {
 		t.timer = time.AfterFunc(settleTime, t.close)
 	}
 }
