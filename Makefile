@@ -11,7 +11,7 @@ RACE ?= $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
 bootstrap = CGO_ENABLED=0 GOOS=linux GOARCH=$1 go build -tags lambda.norpc -trimpath -ldflags "-s -w" \
 	-o "$3/bootstrap" ./functions/$2
 
-.PHONY: help dev test lint build build-host deploy integration bench
+.PHONY: help dev test lint build build-host deploy integration simulate demo bench
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z][a-zA-Z%-]*:.*## / { printf "  %-17s%s\n", $$1, $$2 }' Makefile
@@ -52,7 +52,14 @@ deploy: ## Build and deploy, with a user pool unless gate.yaml lists issuers; ta
 
 integration: build build-host ## Test the binaries and the template against stand-ins for AWS (Linux, npm, micromamba)
 	e2e/integration/install.sh
-	go test -tags integration -count=1 ./e2e/integration
+	npm ci --prefix e2e/peers --ignore-scripts --no-audit --no-fund
+	go test -tags integration -count=1 ./e2e/upstream ./e2e/integration
+
+simulate: ## Run the fault simulation on 1,000 seeds
+	go test ./e2e/simulation -count=1 -seeds 1000
+
+demo: ## Tell the story of a delegation on a local server
+	@go run ./examples/demo
 
 bench: ## Measure a2agate beside its peers
 	go run ./bench

@@ -146,6 +146,13 @@ func (l *lab) skills(s setup) hosted.Skills {
 
 var errDown = errors.New("the table at 10.0.0.7 is down")
 
+func (l *lab) GetAll(ctx context.Context, keys []table.Key) ([]table.Item, error) {
+	if l.readsFail.Load() {
+		return nil, errDown
+	}
+	return l.Table.GetAll(ctx, keys)
+}
+
 func (l *lab) Get(ctx context.Context, key table.Key) (table.Item, error) {
 	if l.readsFail.Load() {
 		return table.Item{}, errDown

@@ -74,6 +74,13 @@ func TestBadInputStoresNothing(t *testing.T) {
 	want(t, alice.Call("SendMessage", message("png", `"parts":[{"text":"images"},{"raw":"AA==","mediaType":"image/png"}]`)), state, completed)
 }
 
+func TestBadParametersLeaveAConversationAlone(t *testing.T) {
+	l := startLab(t, setup{})
+	alice := l.Person("alice")
+	conversation := `"contextId":"` + alice.Send("echo", "{}").Get("result.task.contextId") + `"`
+	l.untouched(t, func() { wantError(t, alice.Send("ask", `{"topic":1}`, conversation), 200, a2a.InvalidParams, "topic") })
+}
+
 func TestVersionsAndExtensions(t *testing.T) {
 	t.Parallel()
 	alice := startLab(t, setup{options: `protocols: ["1.0"]` + "\nextensions: [{uri: \"urn:a\", required: true}, {uri: \"urn:b\"}]"}).Person("alice")

@@ -2,13 +2,17 @@ package app
 
 import (
 	"context"
+	"errors"
+	"fmt"
 
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/a2agate/a2agate/shared/a2a"
+	"github.com/a2agate/a2agate/shared/backend"
 	"github.com/a2agate/a2agate/shared/config"
 	"github.com/a2agate/a2agate/shared/gate"
 	"github.com/a2agate/a2agate/shared/hosted"
+	"github.com/a2agate/a2agate/shared/iam"
 	"github.com/a2agate/a2agate/shared/identity"
 	"github.com/a2agate/a2agate/shared/platform/queue"
 	"github.com/a2agate/a2agate/shared/policy"
@@ -22,7 +26,7 @@ func (s *Stack) MountAgents(routes *Routes) (queue.Handler, error) {
 	if err != nil {
 		return nil, err
 	}
-	resolver, err := s.resolver()
+	resolverFor, err := s.resolvers()
 	if err != nil {
 		return nil, err
 	}
@@ -32,19 +36,23 @@ func (s *Stack) MountAgents(routes *Routes) (queue.Handler, error) {
 	for i := range s.Config.Agents {
 		agent := &s.Config.Agents[i]
 		authorizer := policy.NewAuthorizer(policy.Options{
-			Organization: s.Config.Organization, Agent: agent, Policies: policies, Resolver: resolver, Hooks: s.Project.Hooks,
+			Organization: s.Config.Organization, Agent: agent, Policies: policies, Resolver: resolverFor(agent), Hooks: s.Project.Hooks,
 			FreeText: agent.FreeText(),
 		})
 		opts := gate.Options{
 			Authorizer: authorizer, Hosted: agent.Upstream == nil, Prefix: agent.Path(),
 			CheckPush: sender.Check, Heartbeat: s.Platform.Heartbeat,
+			Veto: func(ctx context.Context, caller *identity.Caller) error { return s.directory.Veto(ctx, agent, caller) },
+			Confirm: func(ctx context.Context, call *backend.Call, action string) error {
+				return s.directory.Confirm(ctx, iam.Held{Caller: call.Caller, Agent: agent, Skill: call.Skill, Action: action, Request: call.Request})
+			},
 		}
 		if opts.Hosted {
-			backend, err := s.host(authorizer, sender)
+			skills, err := s.host(authorizer, sender)
 			if err != nil {
 				return nil, err
 			}
-			opts.Backend, backends = backend, append(backends, backend)
+			opts.Backend, backends = skills, append(backends, skills)
 		} else if err := s.front(&opts); err != nil {
 			return nil, err
 		}
@@ -60,12 +68,31 @@ func (s *Stack) MountAgents(routes *Routes) (queue.Handler, error) {
 }
 
 func (s *Stack) host(authorizer *policy.Authorizer, sender *push.Sender) (*hosted.Backend, error) {
+	agent := authorizer.Agent()
 	return hosted.New(hosted.Options{
-		Agent: authorizer.Agent(), Skills: s.Project.Skills,
+		Agent: agent, Skills: s.Project.Skills,
 		Table: s.Platform.Table, Blobs: s.Platform.Blobs, Queue: s.Platform.Queue,
 		Push: sender.Send, OnError: authorizer.Report, Lease: s.Platform.Lease, Now: s.Platform.Now,
 		Recheck: func(ctx context.Context, caller *identity.Caller, skill string, request *a2a.Request) (*a2a.Error, error) {
-			return authorizer.CanSend(ctx, caller, skill, request).Refusal(), nil
+			current, err := s.directory.Current(ctx, agent, caller)
+			if refusal, ok := errors.AsType[*a2a.Error](err); ok {
+				return refusal, nil
+			} else if err != nil {
+				return nil, err
+			}
+			// What needed confirming was confirmed before it was queued.
+			if verdict := authorizer.CanSend(ctx, current, skill, request); verdict.Reason != policy.ConfirmationRequested {
+				return verdict.Refusal(), nil
+			}
+			return nil, nil
+		},
+		Redeem: s.directory.Redeem,
+		Self: func(ctx context.Context) (baseURL, key string, err error) {
+			if agent.Key == "" {
+				return "", "", fmt.Errorf("the agent %s has no key: make one, store it as a secret, and name that under key in gate.yaml", agent.ID)
+			}
+			key, err = s.Platform.Secret(ctx, agent.Key)
+			return s.Platform.BaseURL(), key, err
 		},
 	})
 }

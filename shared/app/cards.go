@@ -2,8 +2,10 @@ package app
 
 import (
 	"context"
+	"errors"
 	"net/http"
 
+	"github.com/a2agate/a2agate/shared/a2a"
 	"github.com/a2agate/a2agate/shared/card"
 	"github.com/a2agate/a2agate/shared/config"
 )
@@ -19,17 +21,36 @@ func (s *Stack) MountCards(routes *Routes) error {
 		if err != nil {
 			return err
 		}
-		var handler http.Handler = card.NewAttestor(func(ctx context.Context) (card.Signed, error) {
+		attestor := card.NewAttestor(func(ctx context.Context) (card.Signed, error) {
 			spec, err := describe(ctx)
 			if err != nil {
 				return card.Signed{}, err
 			}
 			return spec.Sign(ctx, s.Platform.Signer, s.Platform.Now())
 		}, card.Options{Now: s.Platform.Now})
+		handler := s.unlessStopped(agent, attestor)
 		routes.Handle(agent.Path()+"/.well-known/agent-card.json", handler)
 		routes.Handle(agent.Path()+"/.well-known/agent.json", handler)
 	}
 	return nil
+}
+
+// unlessStopped withholds the card of a suspended agent, however recently it was signed.
+func (s *Stack) unlessStopped(agent *config.Agent, next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		err := s.directory.Veto(r.Context(), agent, nil)
+		if err == nil {
+			next.ServeHTTP(w, r)
+			return
+		}
+		w.Header().Set("Access-Control-Allow-Origin", "*")
+		if _, stopped := errors.AsType[*a2a.Error](err); stopped {
+			refuse(w, http.StatusForbidden, "This agent is suspended.")
+			return
+		}
+		s.Project.OnError(r.Context(), err)
+		refuse(w, http.StatusServiceUnavailable, "The card is unavailable just now.")
+	})
 }
 
 // describer returns what gives an agent's card its content.

@@ -10,12 +10,17 @@ package app
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"io/fs"
+	"log/slog"
 	"net/http"
+	"regexp"
+	"strings"
 	"time"
 
 	"github.com/a2agate/a2agate/shared/config"
 	"github.com/a2agate/a2agate/shared/hosted"
+	"github.com/a2agate/a2agate/shared/iam"
 	"github.com/a2agate/a2agate/shared/identity"
 	"github.com/a2agate/a2agate/shared/keys"
 	"github.com/a2agate/a2agate/shared/platform/blob"
@@ -64,6 +69,9 @@ type Platform struct {
 	SignV4    func(r *http.Request, body []byte, service, region string) error
 	Transport http.RoundTripper
 
+	// Notify tells a person that something waits for them. The default logs it.
+	Notify func(ctx context.Context, notice iam.Notice) error
+
 	// Lease and Heartbeat replace the defaults of tasks and streams.
 	Lease, Heartbeat time.Duration
 }
@@ -80,6 +88,7 @@ type Stack struct {
 	Platform Platform
 	Config   *config.Config
 
+	directory *iam.Directory
 	upstreams map[string]*upstream.Server
 }
 
@@ -98,5 +107,34 @@ func Load(project Project, platform Platform) (*Stack, error) {
 	if len(cfg.Issuers) == 0 && platform.Pool != nil {
 		cfg.Issuers = []config.Issuer{*platform.Pool}
 	}
-	return &Stack{Project: project, Platform: platform, Config: cfg, upstreams: map[string]*upstream.Server{}}, nil
+	if project.OnError == nil {
+		project.OnError = func(ctx context.Context, err error) { slog.ErrorContext(ctx, "request failed", "error", err) }
+	}
+	if platform.Notify == nil {
+		platform.Notify = logNotice
+	}
+	if platform.Secret == nil && platform.Local != nil {
+		platform.Secret = secretsIn(platform.Getenv)
+	}
+	directory := iam.NewDirectory(iam.Options{
+		Config: cfg, Table: platform.Table, BaseURL: platform.BaseURL, Now: platform.Now, Notify: platform.Notify, OnError: project.OnError,
+	})
+	return &Stack{Project: project, Platform: platform, Config: cfg, directory: directory, upstreams: map[string]*upstream.Server{}}, nil
+}
+
+func logNotice(ctx context.Context, notice iam.Notice) error {
+	slog.InfoContext(ctx, notice.Text, "person", notice.Person, "url", notice.URL, "id", notice.ID)
+	return nil
+}
+
+// secretsIn reads the secret triage/api-key from the variable TRIAGE_API_KEY.
+func secretsIn(getenv func(string) (string, bool)) func(context.Context, string) (string, error) {
+	notInVariable := regexp.MustCompile(`^arn:.*:secret:|[^A-Za-z0-9]`)
+	return func(_ context.Context, reference string) (string, error) {
+		name := strings.ToUpper(strings.TrimPrefix(notInVariable.ReplaceAllString(reference, "_"), "_"))
+		if value, _ := getenv(name); value != "" {
+			return value, nil
+		}
+		return "", fmt.Errorf("in local mode a secret comes from the environment: set %s", name)
+	}
 }

@@ -10,9 +10,15 @@ type Routes struct{ *http.ServeMux }
 func NewRoutes() *Routes {
 	routes := &Routes{http.NewServeMux()}
 	routes.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) {
-		w.Header().Set("Content-Type", "application/json")
-		w.WriteHeader(http.StatusNotFound)
-		_, _ = w.Write([]byte(`{"message":"Not found. An agent's card is at .well-known/agent-card.json under its URL."}`))
+		refuse(w, http.StatusNotFound, "Not found. An agent's card is at .well-known/agent-card.json under its URL.")
 	})
 	return routes
+}
+
+// refuse answers with a message that needs no escaping.
+func refuse(w http.ResponseWriter, status int, message string) {
+	w.Header().Set("Content-Type", "application/json")
+	w.Header().Set("Cache-Control", "no-store")
+	w.WriteHeader(status)
+	_, _ = w.Write([]byte(`{"message":"` + message + `"}`))
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"net/http"
-	"regexp"
 	"strings"
 
 	"github.com/a2agate/a2agate/shared/card"
@@ -24,14 +23,9 @@ func (s *Stack) upstream(agent *config.Agent) (*upstream.Server, error) {
 	switch u := agent.Upstream; {
 	case s.Platform.Local == nil && (plain(u.URL) || u.OAuth != nil && plain(u.OAuth.TokenURL)):
 		return nil, fmt.Errorf("agent %s: a deployed stack reaches its upstream by https only", agent.ID)
-	case s.Platform.Local != nil:
-		if reach.Secret == nil {
-			reach.Secret = s.secretFromEnvironment
-		}
-		if reach.SignV4 == nil && plain(u.URL) {
-			// A copy of the server on this machine has no AWS in front of it.
-			reach.SignV4 = func(*http.Request, []byte, string, string) error { return nil }
-		}
+	case s.Platform.Local != nil && reach.SignV4 == nil && plain(u.URL):
+		// A copy of the server on this machine has no AWS in front of it.
+		reach.SignV4 = func(*http.Request, []byte, string, string) error { return nil }
 	}
 	if s.Platform.Local != nil && agent.Upstream.SigV4 != nil && reach.SignV4 == nil {
 		return nil, fmt.Errorf("agent %s: local mode uses no AWS credentials, so it cannot sign; point upstream.url at a copy on loopback", agent.ID)
@@ -39,17 +33,6 @@ func (s *Stack) upstream(agent *config.Agent) (*upstream.Server, error) {
 	server, err := upstream.NewServer(agent, reach)
 	s.upstreams[agent.ID] = server
 	return server, err
-}
-
-var notInVariable = regexp.MustCompile(`^arn:.*:secret:|[^A-Za-z0-9]`)
-
-// secretFromEnvironment reads the secret triage/api-key from TRIAGE_API_KEY.
-func (s *Stack) secretFromEnvironment(_ context.Context, reference string) (string, error) {
-	name := strings.ToUpper(strings.TrimPrefix(notInVariable.ReplaceAllString(reference, "_"), "_"))
-	if value, _ := s.Platform.Getenv(name); value != "" {
-		return value, nil
-	}
-	return "", fmt.Errorf("in local mode a secret comes from the environment: set %s", name)
 }
 
 // front puts the agent's upstream behind a gate.

@@ -93,4 +93,7 @@ type Call struct {
 	// backend's first store call. Call it before a skill, a forward or any change
 	// to an existing task, and return its error.
 	Cleared func() error
+	// Admit uses up a confirmation, and may set Refusal instead. A hosted backend
+	// calls it once it has found the message sound, before it stores it.
+	Admit func() error
 }

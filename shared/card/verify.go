@@ -19,15 +19,13 @@ const (
 	maxSignatures  = 8
 )
 
-// VerifierOptions say which cards a [Verifier] accepts. Give TrustedIssuers or
-// OwnIssuer; or, for a single deployment, Keys or TrustedJWKSURLs.
+// VerifierOptions say which cards a [Verifier] accepts. Give TrustedIssuers;
+// or, for a single deployment, Keys or TrustedJWKSURLs.
 type VerifierOptions struct {
 	// TrustedIssuers maps an attestation's issuer, spelt exactly, to its keys: a
 	// [keys.URL], a [keys.Set] or a [keys.Func]. A card is checked only with the
 	// keys of the issuer that it names.
 	TrustedIssuers map[string]keys.Source
-	// OwnIssuer gives one more issuer, whose URL is not known at start-up.
-	OwnIssuer func(context.Context) (issuer string, source keys.Source, err error)
 	// Keys may sign in any issuer's name.
 	Keys keys.Source
 	// TrustedJWKSURLs are the URLs that a signature's jku may name, spelt exactly.
@@ -71,7 +69,7 @@ func NewVerifier(options VerifierOptions) (*Verifier, error) {
 	}
 	options.Issuers = slices.Clone(options.Issuers)
 	ring, err := keys.NewRing(
-		keys.Trust{Issuers: options.TrustedIssuers, Own: options.OwnIssuer, Keys: options.Keys, JKUs: options.TrustedJWKSURLs},
+		keys.Trust{Issuers: options.TrustedIssuers, Keys: options.Keys, JKUs: options.TrustedJWKSURLs},
 		keys.RemoteOptions{Client: options.Client, Now: options.Now})
 	if err != nil {
 		return nil, fmt.Errorf("card verifier: %w", err)

@@ -66,6 +66,8 @@ type Agent struct {
 	Boundary []string `yaml:"boundary"`
 	// TokenAudiences are the services for which it may get delegation tokens.
 	TokenAudiences []string `yaml:"tokenAudiences"`
+	// Key is the name or ARN of the secret that holds a key of the agent's, for its skills.
+	Key string `yaml:"key"`
 
 	// Message decides messages that name no skill.
 	Message *Rule `yaml:"message"`

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"net/url"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -22,6 +23,12 @@ func (c *Config) prepareDelegation(r *report) {
 }
 
 func (a *Agent) prepareDelegation(r *report) {
+	if a.Key != "" {
+		checkSecret(r, &a.Key)
+		if strings.HasPrefix(a.Key, "a2ak_") {
+			r.at(&a.Key, "key must name the secret that holds the key, not be the key; revoke this one")
+		}
+	}
 	checkItems(r, a.Groups, "groups")
 	if a.Boundary != nil && len(a.Boundary) == 0 {
 		r.at(&a.Boundary, "boundary is empty; list action patterns, or leave it out for no boundary")

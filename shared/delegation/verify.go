@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
@@ -16,14 +17,11 @@ import (
 // tolerance is how far the issuer's clock may be from ours.
 const tolerance = 30 * time.Second
 
-// Options say which tokens a [Verifier] accepts. TrustedIssuers or OwnIssuer is required.
+// Options say which tokens a [Verifier] accepts. TrustedIssuers is required.
 type Options struct {
 	// TrustedIssuers maps an issuer, spelt exactly, to its keys: a [keys.URL], a
 	// [keys.Set] or a [keys.Func]. A token's own jku is never fetched.
 	TrustedIssuers map[string]keys.Source
-	// OwnIssuer gives one more issuer, whose URL is not known at start-up. It is
-	// called for every token of an issuer that is not in TrustedIssuers.
-	OwnIssuer func(context.Context) (issuer string, source keys.Source, err error)
 	// Tenant, if set, is the only organization whose tokens are accepted.
 	Tenant string
 	// Replay, if set, makes each token good for one use.
@@ -46,7 +44,7 @@ func NewVerifier(options Options) (*Verifier, error) {
 		options.Now = time.Now
 	}
 	ring, err := keys.NewRing(
-		keys.Trust{Issuers: options.TrustedIssuers, Own: options.OwnIssuer},
+		keys.Trust{Issuers: options.TrustedIssuers},
 		keys.RemoteOptions{Client: options.Client, Now: options.Now})
 	if err != nil {
 		return nil, fmt.Errorf("delegation token verifier: %w", err)
@@ -68,10 +66,10 @@ func IsToken(raw string) bool {
 	return ok && json.Unmarshal(data, &header) == nil && header.Type == tokenType
 }
 
-// Verify accepts a current token for exactly audience, signed by the trusted
-// issuer that it names. Every error is an [*Error], except that of a
+// Verify accepts a current token for exactly audience, or one of its aliases, signed
+// by the trusted issuer that it names. Every error is an [*Error], except that of a
 // [ReplayGuard] which could not answer.
-func (v *Verifier) Verify(ctx context.Context, token, audience string) (*Token, error) {
+func (v *Verifier) Verify(ctx context.Context, token, audience string, aliases ...string) (*Token, error) {
 	c, err := v.authenticate(ctx, token)
 	if err != nil {
 		return nil, err
@@ -81,7 +79,7 @@ func (v *Verifier) Verify(ctx context.Context, token, audience string) (*Token, 
 		return nil, err
 	}
 	switch now := v.options.Now(); {
-	case t.Audience != audience:
+	case t.Audience != audience && !slices.Contains(aliases, t.Audience):
 		return nil, refuse(WrongAudience, fmt.Sprintf("its audience must be exactly %q", audience))
 	case v.options.Tenant != "" && t.Tenant != v.options.Tenant:
 		return nil, refuse(WrongTenant, "it is of another organization")

@@ -87,12 +87,6 @@ func TestEachFaultOfATokenHasItsReason(t *testing.T) {
 	at := func(d time.Duration) func(*options) {
 		return func(o *options) { o.Now = func() time.Time { return start().Add(d) } }
 	}
-	own := func(name string, err error) func(*options) {
-		return func(o *options) {
-			o.TrustedIssuers = nil
-			o.OwnIssuer = func(context.Context) (string, keys.Source, error) { return name, edSet(1), err }
-		}
-	}
 	const first = `{"sub":"assistant"}`
 	for _, c := range []struct {
 		name, token string
@@ -100,7 +94,6 @@ func TestEachFaultOfATokenHasItsReason(t *testing.T) {
 		want        delegation.Reason
 	}{
 		{"its tenant", good, func(o *options) { o.Tenant = "acme" }, ""},
-		{"own issuer", good, own(issuer, nil), ""},
 		{"four agents", claim(first, `{"sub":"a","act":{"sub":"b","act":{"sub":"c"}}}`), nil, ""},
 		{"an hour", claim("1900000300", "1900003600"), nil, ""},
 		{"just expired", good, at(329 * time.Second), ""},
@@ -129,7 +122,6 @@ func TestEachFaultOfATokenHasItsReason(t *testing.T) {
 		{"a card's typ", head("biam-delegation+jwt", "JOSE"), nil, "type"},
 		{"no typ", head("typ", "x"), nil, "type"},
 		{"other issuer", claim(issuer, issuer+"/"), nil, "issuer"},
-		{"not our own issuer", good, own("https://other.example.com", nil), "issuer"},
 		{"unknown kid", head(`"k"`, `"other"`), nil, "untrusted-key"},
 		{"changed", strings.Replace(good, b64(payload), b64(payload+" "), 1), nil, "signature"},
 		{"one trusted issuer in another's name", good, func(o *options) {
@@ -146,7 +138,6 @@ func TestEachFaultOfATokenHasItsReason(t *testing.T) {
 			o.Replay = delegation.NewMemoryGuard(10, start)
 			must(o.Replay.Use(t.Context(), issuer, "t1", start().Add(time.Hour)))
 		}, "replay"},
-		{"own URL unknown", good, own(issuer, errors.New("down")), "fetch"},
 		{"keys unreachable", good, func(o *options) {
 			o.TrustedIssuers[issuer] = keys.Func(func(context.Context, string, string) (keys.Key, error) {
 				return keys.Key{}, errors.New("down")

@@ -2,6 +2,7 @@ package gate
 
 import (
 	"context"
+	"errors"
 	"path"
 	"slices"
 	"strings"
@@ -39,6 +40,9 @@ func (x *exchange) decide(ctx context.Context, task *backend.Task) error {
 	switch {
 	case refusal == nil:
 		return x.checkInputModes()
+	case verdict.Reason == policy.ConfirmationRequested && x.opts.Confirm != nil:
+		x.toConfirm = verdict.Action
+		return x.checkInputModes()
 	case len(names) == 0 && x.agent.Message == nil && x.opts.Hosted:
 		// There is nothing to run, so the task only says how to name a skill.
 		return nil
@@ -51,6 +55,27 @@ func (x *exchange) decide(ctx context.Context, task *backend.Task) error {
 	default:
 		return refusal
 	}
+}
+
+// admit does what accepting a message takes besides the backend's own work: it
+// uses up the person's approval, and renews the conversation.
+func (x *exchange) admit(ctx context.Context, f *found) error {
+	if x.toConfirm != "" {
+		err := x.call.Cleared()
+		if err != nil {
+			return err
+		}
+		err = x.opts.Confirm(ctx, &x.call, x.toConfirm)
+		refusal, _ := errors.AsType[*a2a.Error](err)
+		asTask := refusal != nil && x.agent.Refusals == config.RefuseWithTask && (refusal.Code == a2a.ConfirmationRequested ||
+			refusal.Code == a2a.AccessDenied && (f.task == nil || f.task.Claimable))
+		if asTask {
+			x.call.Refusal = refusal
+		} else if err != nil {
+			return err
+		}
+	}
+	return x.keepConversation(ctx, f)
 }
 
 func (x *exchange) checkInputModes() error {

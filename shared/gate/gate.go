@@ -13,6 +13,7 @@ import (
 	"runtime/debug"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -41,6 +42,11 @@ type Options struct {
 	Describe func(ctx context.Context) (*config.Agent, error)
 	// Forward answers what `otherHttpMethods: allow` lets through.
 	Forward func(ctx context.Context, call *backend.Call, request backend.Plain) (*backend.Reply, error)
+	// Veto, if set, may refuse any call. It runs beside the backend's first store call.
+	Veto func(ctx context.Context, caller *identity.Caller) error
+	// Confirm, if set, admits a message that its person has approved for the action,
+	// and otherwise returns the refusal that says where the matter stands.
+	Confirm func(ctx context.Context, call *backend.Call, action string) error
 	// Heartbeat is the longest silence on a stream; 15 seconds by default.
 	Heartbeat time.Duration
 }
@@ -68,6 +74,8 @@ type exchange struct {
 	w       http.ResponseWriter
 	request a2a.Request
 	call    backend.Call
+	// toConfirm is the action that the person must approve first, if any.
+	toConfirm string
 	// stream is set once the answer has begun as a stream.
 	stream *a2a.StreamWriter
 }
@@ -85,8 +93,22 @@ func (g *Gate) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		}
 	}()
 	if err := x.serve(ctx, r); err != nil {
-		x.fail(ctx, err)
+		x.fail(ctx, cmp.Or(x.call.Cleared(), err))
 	}
+}
+
+// beside starts a check that can only say no. The call is cleared once it has passed.
+func (x *exchange) beside(check func() error) {
+	earlier, done := x.call.Cleared, make(chan error, 1)
+	go func() {
+		defer func() {
+			if cause := recover(); cause != nil {
+				done <- fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
+			}
+		}()
+		done <- check()
+	}()
+	x.call.Cleared = sync.OnceValue(func() error { return cmp.Or(earlier(), <-done) })
 }
 
 func (x *exchange) serve(ctx context.Context, r *http.Request) error {
@@ -100,6 +122,9 @@ func (x *exchange) serve(ctx context.Context, r *http.Request) error {
 		return err
 	}
 	x.call.Owner = x.call.Caller.Owner()
+	if veto, caller := x.opts.Veto, x.call.Caller; veto != nil {
+		x.beside(func() error { return veto(ctx, caller) })
+	}
 	// Its failure waits for the request's id, which the answer must carry.
 	undescribed := x.adopt(ctx)
 	x.call.AllowedSkills = func() []string { return x.auth.AllowedSkills(ctx, x.call.Caller) }
@@ -144,8 +169,11 @@ func (x *exchange) dispatch(ctx context.Context) (backend.Stream, error) {
 			return nil, err
 		}
 	}
-	if err := x.keepConversation(ctx, found); err != nil {
-		return nil, err
+	// Hosted skills check their parameters first, so that a bad message changes nothing.
+	if call.Admit = sync.OnceValue(func() error { return x.admit(ctx, found) }); !x.opts.Hosted {
+		if err := call.Admit(); err != nil {
+			return nil, err
+		}
 	}
 	if found.task != nil {
 		return found.task.Serve(ctx, call), nil

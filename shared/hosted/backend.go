@@ -29,6 +29,11 @@ type Options struct {
 	// Recheck decides a message again before the worker runs it. It returns the
 	// refusal, if any; an error means that it could not tell.
 	Recheck func(ctx context.Context, caller *identity.Caller, skill string, request *a2a.Request) (*a2a.Error, error)
+	// Redeem uses up a confirmation for a message that waits for it. An [*a2a.Error]
+	// says that it is still pending, or has been refused.
+	Redeem func(ctx context.Context, caller *identity.Caller, confirmationID, messageID string) error
+	// Self returns the stack's base URL and the agent's own key, for its skills.
+	Self func(ctx context.Context) (baseURL, key string, err error)
 	// Push delivers one notification.
 	Push func(ctx context.Context, config *a2a.PushConfig, version a2a.Version, event a2a.Event) error
 	// OnError is told what callers are not, such as why a skill failed.

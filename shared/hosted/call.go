@@ -10,6 +10,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/a2agate/a2agate/shared/a2a"
+	"github.com/a2agate/a2agate/shared/delegation"
 	"github.com/a2agate/a2agate/shared/identity"
 )
 
@@ -91,6 +92,21 @@ func (c *Call) Reference(ctx context.Context, taskID string) (*a2a.Task, error) 
 		return nil, a2a.NoTask() // it has been claimed since the gate checked it
 	}
 	return t.snapshot(ctx)
+}
+
+// Self returns the stack's base URL and the key of the skill's agent, which is the
+// secret that gate.yaml names under key. iamapi.ActFor uses it.
+func (c *Call) Self(ctx context.Context) (baseURL, key string, err error) {
+	return c.backend.opts.Self(ctx)
+}
+
+// Handoff returns the id of the hand-off that came with the message, if any, and
+// a test of whether the caller is the one who made it, given the delegation that
+// it was made from and that delegation's agent. iamapi.ActFor uses it.
+func (c *Call) Handoff() (id string, madeBy func(parent, agent string) bool) {
+	return delegation.HandoffOf(c.Message, c.Metadata), func(parent, agent string) bool {
+		return c.Caller.Kind == identity.Delegated && c.Caller.Delegation == parent || c.Caller.Kind == identity.Agent && c.Caller.Subject == agent
+	}
 }
 
 // artifactID counts up, so that a retry's artifacts replace those of the attempt before.

@@ -93,7 +93,7 @@ func (t *task) subscriptions(ctx context.Context) ([]*subscription, error) {
 // the first that the configuration it replaces has not had.
 func (t *task) storePush(ctx context.Context, call *backend.Call) (name string, from int, err error) {
 	c := call.Push
-	if c == nil || call.Refusal != nil {
+	if c == nil || refused(call) {
 		return "", 0, nil
 	}
 	// A client that gives no id means the same webhook when it gives the same URL.

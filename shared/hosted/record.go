@@ -46,7 +46,8 @@ type head struct {
 	// reply can see whether it went through.
 	Write string `json:"write,omitempty"`
 
-	Run *lease `json:"run,omitempty"`
+	Run  *lease `json:"run,omitempty"`
+	Hold *hold  `json:"hold,omitempty"`
 	// Claimable marks an anonymous message that was refused for want of credentials.
 	Claimable bool `json:"claimable,omitzero"`
 	// Direct marks a task that was answered as a message, and so is not listed.
@@ -70,8 +71,18 @@ type lease struct {
 	// Stop asks it to store them and cancel the task.
 	Streaming bool `json:"streaming,omitzero"`
 	Stop      bool `json:"stop,omitzero"`
+	// Pinned says that a retry of the first message has been shown the task.
+	Pinned bool `json:"pinned,omitzero"`
 	// Caller is kept when the worker may need it.
 	Caller *identity.Caller `json:"caller,omitempty"`
+}
+
+// A hold is the latest message, waiting for its person to confirm it.
+type hold struct {
+	ID           string           `json:"id"`
+	Confirmation string           `json:"confirmation"`
+	Message      string           `json:"message"`
+	Caller       *identity.Caller `json:"caller"`
 }
 
 // failsAt is when a task that is not heard from counts as failed; zero for never.

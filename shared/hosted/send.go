@@ -23,31 +23,26 @@ var errOvertaken = errors.New("another message came first")
 type plan struct {
 	call *backend.Call
 	turn *turn
-	// Either the skill runs, or the task goes straight to outcome.
-	skill   Skill
-	bound   bound
-	outcome entry
+	// bound is nil if there is nothing to run.
+	skill Skill
+	bound bound
 }
 
-func (b *Backend) plan(call *backend.Call, history []*a2a.Message) (*plan, error) {
+func (b *Backend) plan(call *backend.Call, history []*a2a.Message) (p *plan, err error) {
 	message := *call.Message
 	message.TaskID, message.ContextID = "", ""
-	p := &plan{call: call, skill: b.opts.Skills[call.Skill], turn: &turn{&message, turnOptions{
-		Metadata: call.Metadata, OutputModes: call.AcceptedOutputModes, Extensions: call.Activated, Refused: call.Refusal != nil,
+	p = &plan{call: call, skill: b.opts.Skills[call.Skill], turn: &turn{&message, turnOptions{
+		Metadata: call.Metadata, OutputModes: call.AcceptedOutputModes, Extensions: call.Activated,
 	}}}
-	var err error
-	switch {
-	case call.Refusal != nil:
-		p.outcome, err = b.verdict(call.Refusal)
-	case call.Skill == "":
-		p.outcome = b.status(a2a.Rejected, `Name a skill from the agent's card: in metadata.skillId, in a data part `+
-			`{"skill": "ID", "params": {...}}, or as a text part that is exactly its id.`)
-	case p.skill.bind == nil:
-		p.outcome = b.status(a2a.Rejected, fmt.Sprintf("This agent has no skill %s. Its card lists the ones it has.", a2a.Quote(call.Skill)))
-	default:
+	if p.skill.bind != nil && !refused(call) {
 		p.bound, err = p.skill.bindTo(history, &message)
 	}
 	return p, err
+}
+
+// refused reports whether no skill may ever see the call's message.
+func refused(call *backend.Call) bool {
+	return call.Refusal != nil && call.Refusal.Code != a2a.ConfirmationRequested
 }
 
 func (s Skill) bindTo(history []*a2a.Message, message *a2a.Message) (bound, error) {
@@ -62,18 +57,18 @@ func (s Skill) bindTo(history []*a2a.Message, message *a2a.Message) (bound, erro
 }
 
 // verdict returns the status that tells a caller of a refusal.
-func (b *Backend) verdict(refusal *a2a.Error) (entry, error) {
+func (b *Backend) verdict(refusal *a2a.Error) entry {
 	state, verdict := a2a.Rejected, struct {
 		Status   int               `json:"status"`
 		Code     string            `json:"code"`
 		Reason   string            `json:"reason"`
 		Metadata map[string]string `json:",embed"` //nolint:staticcheck // It does not know this option.
 	}{403, "SCOPE_DENIED", refusal.Cause(), refusal.Metadata}
-	if refusal.Code == a2a.Unauthenticated {
+	if refusal.Code == a2a.Unauthenticated || refusal.Code == a2a.ConfirmationRequested {
 		state, verdict.Status, verdict.Code = a2a.AuthRequired, 401, "AUTH_REQUIRED"
 	}
-	part, err := a2a.Data(verdict)
-	return statusEntry(state, b.now(), agentMessage(a2a.Text(refusal.Message), part)), err
+	part, _ := a2a.Data(verdict) // of the gate's own words
+	return statusEntry(state, b.now(), agentMessage(a2a.Text(refusal.Message), part))
 }
 
 // start answers a message that begins a task.
@@ -95,8 +90,11 @@ func (b *Backend) start(ctx context.Context, call *backend.Call, emit emitter) e
 	if err != nil {
 		return err
 	}
-	if !sameTurn(v.turns[0], p.turn) {
+	if !sameContent(v.turns[0], p.turn) {
 		return reusedID()
+	}
+	if err := cmp.Or(call.Cleared(), t.pin(ctx)); err != nil {
+		return err
 	}
 	return t.repeat(ctx, call, emit)
 }
@@ -123,10 +121,14 @@ func (t *task) followUp(ctx context.Context, call *backend.Call, emit emitter) e
 		// A claim may well repeat the refused message, id and all.
 		seen := slices.IndexFunc(turns, func(u *turn) bool { return !u.Refused && u.message.ID == call.Message.ID })
 		switch {
-		case seen >= 0 && !sameTurn(turns[seen], p.turn):
+		case seen >= 0 && !sameContent(turns[seen], p.turn):
 			return reusedID()
 		case seen >= 0:
 			return t.repeat(ctx, call, emit)
+		case t.Hold != nil && sameContent(v.lastTurn(), p.turn):
+			return t.repeat(ctx, call, emit)
+		case t.Hold != nil:
+			return a2a.Errorf(a2a.UnsupportedOperation, "The task is waiting for the person to confirm its last message, and goes on by itself when they do")
 		case t.State.Terminal():
 			return a2a.Errorf(a2a.UnsupportedOperation, "The task is %v and takes no more messages; send one without its taskId", t.State)
 		case !t.State.Settled():
@@ -163,16 +165,25 @@ func (t *task) claimMessageID(ctx context.Context, call *backend.Call) error {
 
 // accept stores a message after the log that v adds up, and sees it through.
 func (t *task) accept(ctx context.Context, p *plan, v *view, emit emitter) error {
+	if err := p.call.Admit(); err != nil {
+		return err
+	}
 	// From here on the task does not depend on its caller staying.
 	ctx, release := detach(ctx)
 	defer release()
 	call, first := p.call, t.version == table.Absent
-	added, run := t.opening(p)
+	added, run, waiting := t.opening(p)
 	if t.Bytes+len(added.frames) > maxTaskBytes {
 		return a2a.Errorf(a2a.UnsupportedOperation, "The task has reached its limit of %d MiB; start a new one", maxTaskBytes>>20)
 	}
 	if !first {
 		if err := t.claimMessageID(ctx, call); err != nil {
+			return err
+		}
+	}
+	// Only a lone write can be taken back, so anything more waits to be cleared.
+	if run == nil || run.Caller != nil || call.Push != nil {
+		if err := call.Cleared(); err != nil {
 			return err
 		}
 	}
@@ -182,6 +193,11 @@ func (t *task) accept(ctx context.Context, p *plan, v *view, emit emitter) error
 	}
 	if err := t.schedule(ctx, run, t.Seq+len(added.entries), call.ReturnImmediately); err != nil {
 		return err
+	}
+	if waiting != nil {
+		if err := t.enqueue(ctx, job{Kind: holdJob, Task: t.id, Seq: t.Seq + len(added.entries), Run: waiting.ID}, minHoldPoll); err != nil {
+			return err
+		}
 	}
 
 	before, expires := t.head, t.expires
@@ -194,7 +210,7 @@ func (t *task) accept(ctx context.Context, p *plan, v *view, emit emitter) error
 		if next.Claimable {
 			next.Owner = call.Owner
 		}
-		next.Skill, next.Run = call.Skill, run
+		next.Skill, next.Run, next.Hold = call.Skill, run, waiting
 		next.Claimable = call.Refusal != nil && call.Refusal.Code == a2a.Unauthenticated
 		return added, next.addPush(pushName)
 	})
@@ -219,25 +235,51 @@ func (t *task) accept(ctx context.Context, p *plan, v *view, emit emitter) error
 	return r.answer(ctx, call.HistoryLength, first && pushName == "", emit)
 }
 
-// opening returns the entries that a message adds at once, and the lease of its run.
-func (t *task) opening(p *plan) (*batch, *lease) {
-	added := new(batch).add(entry{turn: p.turn})
+// opening returns the entries that a message adds at once, and then either the
+// lease of its run, or what it waits for, or neither.
+func (t *task) opening(p *plan) (added *batch, run *lease, waiting *hold) {
+	call := p.call
+	p.turn.Refused = refused(call)
+	added = new(batch).add(entry{turn: p.turn})
 	switch {
+	case call.Refusal != nil:
+		if !p.turn.Refused {
+			waiting = &hold{ID: nonce(), Confirmation: call.Refusal.Metadata["confirmationId"], Message: call.Message.ID, Caller: call.Caller}
+		}
+		added.add(t.verdict(call.Refusal))
+	case call.Skill == "":
+		added.add(t.status(a2a.Rejected, `Name a skill from the agent's card: in metadata.skillId, in a data part `+
+			`{"skill": "ID", "params": {...}}, or as a text part that is exactly its id.`))
 	case p.bound == nil:
-		return added.add(p.outcome), nil
-	case p.call.ReturnImmediately:
-		return added.add(t.status(a2a.Submitted, "")), &lease{ID: nonce(), Until: t.now().Add(queuePatience).UnixMicro(), Caller: p.call.Caller}
+		added.add(t.status(a2a.Rejected, fmt.Sprintf("This agent has no skill %s. Its card lists the ones it has.", a2a.Quote(call.Skill))))
+	case call.ReturnImmediately:
+		run = t.queuedLease(call.Caller)
+		added.add(t.status(a2a.Submitted, ""))
 	default:
-		run := t.newLease(p.skill, 1, p.call.Caller)
-		run.Streaming = p.call.Op.Streams()
-		return added.add(t.status(a2a.Working, "")), run
+		run = t.newLease(p.skill, 1, call.Caller)
+		run.Streaming = call.Op.Streams()
+		added.add(t.status(a2a.Working, ""))
 	}
+	return added, run, waiting
+}
+
+// pin keeps a task that is about to be shown to a retry from being discarded.
+func (t *task) pin(ctx context.Context) error {
+	return t.update(ctx, requestRetries, func(next *head) (*batch, error) {
+		if !t.exists() {
+			return nil, errors.New("the first send of a repeated message was taken back")
+		} else if next.Run == nil || next.Run.Pinned || next.Seq > 2 {
+			return nil, errUnchanged
+		}
+		next.Run.Pinned = true
+		return nil, nil
+	})
 }
 
 // discard takes back a first write that turned out not to be allowed. If that
-// fails, the task stays unannounced and its lease runs out.
+// fails, or a retry has pinned the task, its lease runs out instead.
 func (t *task) discard(ctx context.Context) {
-	if err := t.opts.Table.Delete(ctx, t.key(t.id, headSort), t.version); err != nil {
+	if err := t.opts.Table.Delete(ctx, t.key(t.id, headSort), t.version); err != nil && !errors.Is(err, table.ErrConflict) {
 		t.opts.OnError(ctx, fmt.Errorf("discarding a refused task: %w", err))
 	}
 }
@@ -260,11 +302,12 @@ func reusedID() error {
 	return a2a.Invalid("message.messageId", "was used before for a different message; give each message its own")
 }
 
-// sameTurn reports whether two messages say the same, however their JSON is laid out.
-func sameTurn(a, b *turn) bool {
+// sameContent reports whether two messages say the same, whatever their ids, and
+// however their JSON is laid out.
+func sameContent(a, b *turn) bool {
 	content := func(t *turn) jsontext.Value {
 		message := *t.message
-		message.TaskID, message.ContextID = "", ""
+		message.ID, message.TaskID, message.ContextID = "", "", ""
 		return slices.Concat(a2a.AppendEvent([]byte("["), a2a.V1, &message), []byte(",["), t.Metadata, []byte("]]"))
 	}
 	x, y := content(a), content(b)

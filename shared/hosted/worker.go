@@ -10,6 +10,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/a2agate/a2agate/shared/a2a"
+	"github.com/a2agate/a2agate/shared/identity"
 	"github.com/a2agate/a2agate/shared/platform/queue"
 )
 
@@ -26,6 +27,7 @@ const (
 const (
 	runJob  = "run"
 	pushJob = "push"
+	holdJob = "hold"
 )
 
 // A job is a queue message. It holds ids only, and says where to look rather than
@@ -38,7 +40,7 @@ type job struct {
 	Task   string `json:"task"`
 	// Seq is the length of the log once the write is in.
 	Seq int `json:"seq"`
-	// Run is the lease that a run job is about.
+	// Run is the lease, or the hold, that the job is about.
 	Run string `json:"run,omitempty"`
 	// Push is the subscription that the write adds, if it adds no entries.
 	Push string `json:"push,omitempty"`
@@ -56,6 +58,11 @@ func (b *Backend) enqueue(ctx context.Context, j job, delay time.Duration) error
 		return fmt.Errorf("queueing a %s job: %w", j.Kind, err)
 	}
 	return nil
+}
+
+// queuedLease is the lease of a task that waits for the worker.
+func (t *task) queuedLease(caller *identity.Caller) *lease {
+	return &lease{ID: nonce(), Until: t.now().Add(queuePatience).UnixMicro(), Caller: caller}
 }
 
 // schedule sends the job that a lease needs before it is stored: one to run a
@@ -116,6 +123,8 @@ func (b *Backend) work(ctx context.Context, j job) error {
 		return unlessMissing(t.resume(ctx, j))
 	case pushJob:
 		return unlessMissing(t.notify(ctx, j))
+	case holdJob:
+		return t.release(ctx, j)
 	default:
 		return fmt.Errorf("a job is of the unknown kind %q", j.Kind)
 	}
@@ -183,8 +192,7 @@ func (t *task) reopening(ctx context.Context, v *view) (*batch, bound, error) {
 	}
 	if refusal != nil {
 		refusal.Code = a2a.AccessDenied // The message was accepted, so there is nothing to claim.
-		verdict, err := t.verdict(refusal)
-		return added.add(verdict), nil, err
+		return added.add(t.verdict(refusal)), nil, nil
 	}
 	var code bound
 	if skill.bind != nil && (t.State == a2a.Submitted || skill.retryable) {

@@ -123,6 +123,9 @@ func (h *head) advance(added *batch, write string) {
 	if h.State.Settled() {
 		h.Run = nil
 	}
+	if h.State != a2a.AuthRequired {
+		h.Hold = nil
+	}
 }
 
 // inlineFrames returns what the table holds of a batch: all of it, or the name of a blob.

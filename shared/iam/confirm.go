@@ -98,9 +98,6 @@ type Held struct {
 	Agent         *config.Agent
 	Skill, Action string
 	Request       *a2a.Request
-	// Deduplicated says that the backend runs a messageId once. The message that
-	// used an approval may then be sent again, to get its task.
-	Deduplicated bool
 }
 
 // Confirm admits a message that its person has approved, once. Otherwise it
@@ -111,16 +108,18 @@ func (d *Directory) Confirm(ctx context.Context, held Held) error {
 		return err
 	}
 	person, messageID := held.Caller.Subject, held.Request.Message.ID
+	// A hosted agent runs a messageId once for as long as it keeps the task, so the
+	// message that used an approval may be sent again to get that task.
+	deduplicated := held.Agent.Upstream == nil
 	fresh := ask{Owner: held.Caller.Owner(), Chain: held.Caller.Chain, Agent: held.Agent.ID, Skill: held.Skill, Action: held.Action, Request: content}
 	_, err = retry(ctx, d, func(r *reading) (none struct{}, err error) {
 		asked, err := get[ask](r, askKey(person, fresh.digest()))
 		if err != nil {
 			return none, err
 		}
-		// The task that the message made lasts at least this long.
-		repeated := held.Deduplicated && asked.v.UsedBy == messageID && r.now.Before(asked.v.UsedAt.Add(held.Agent.Retention-time.Second))
+		repeated := deduplicated && asked.v.UsedBy == messageID && r.now.Before(asked.v.UsedAt.Add(held.Agent.Retention-time.Second))
 		if asked.stored() && (asked.v.UsedBy == "" || repeated) {
-			return none, r.redeem(person, fresh.digest(), asked.v.Round, messageID, held.Deduplicated)
+			return none, r.redeem(person, fresh.digest(), asked.v.Round, messageID, deduplicated)
 		}
 		asked.v = fresh
 		return none, r.askPerson(person, asked)

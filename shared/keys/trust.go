@@ -70,14 +70,11 @@ func (f Func) check() error {
 	return nil
 }
 
-// Trust says whose signatures count. Give Issuers or Own or both, which tie keys
+// Trust says whose signatures count. Give Issuers, which ties keys
 // to an issuer; or else Keys or JKUs or both, which may sign in any issuer's name.
 type Trust struct {
 	// Issuers maps an issuer, spelt exactly, to its keys.
 	Issuers map[string]Source
-	// Own gives one more issuer, whose name is not known at start-up. It is
-	// called for every signature of an issuer that is not in Issuers.
-	Own func(context.Context) (issuer string, source Source, err error)
 	// Keys are asked for every signature whose jku is not in JKUs.
 	Keys Source
 	// JKUs are the JWKS URLs that a signature's jku may name, spelt exactly.
@@ -96,7 +93,7 @@ type Ring struct {
 
 // NewRing checks trust, and fetches nothing yet.
 func NewRing(trust Trust, options RemoteOptions) (*Ring, error) {
-	switch tied, loose := len(trust.Issuers) > 0 || trust.Own != nil, trust.Keys != nil || len(trust.JKUs) > 0; {
+	switch tied, loose := len(trust.Issuers) > 0, trust.Keys != nil || len(trust.JKUs) > 0; {
 	case !tied && !loose:
 		return nil, errors.New("nobody is trusted; give TrustedIssuers")
 	case tied && loose:
@@ -146,15 +143,6 @@ func (r *Ring) source(ctx context.Context, issuer, jku string) (Source, error) {
 		return nil, fmt.Errorf("%w: the signature's jku is not a trusted JWKS URL", ErrUnknownKey)
 	case r.trust.Issuers[issuer] != nil:
 		return r.trust.Issuers[issuer], nil
-	case r.trust.Own == nil:
-		return nil, ErrUnknownIssuer
 	}
-	own, source, err := r.trust.Own(ctx)
-	if err != nil {
-		return nil, fmt.Errorf("%w: %w", ErrFetch, err)
-	}
-	if own != issuer || source == nil {
-		return nil, ErrUnknownIssuer
-	}
-	return source, nil
+	return nil, ErrUnknownIssuer
 }

@@ -4,8 +4,9 @@ package cardfn
 import (
 	"github.com/a2agate/a2agate/shared/app"
 	"github.com/a2agate/a2agate/shared/app/function"
+	"github.com/a2agate/a2agate/shared/app/function/outside"
 	"github.com/a2agate/a2agate/shared/app/function/signing"
-	"github.com/a2agate/a2agate/shared/app/function/upstreams"
+	"github.com/a2agate/a2agate/shared/app/function/tables"
 )
 
 // Main runs the function, and never returns.
@@ -14,7 +15,10 @@ func Main(project app.Project) {
 		if _, err := signing.Add(env); err != nil {
 			return err
 		}
-		upstreams.Add(env)
+		if err := tables.Add(env); err != nil {
+			return err
+		}
+		outside.Add(env)
 		stack, err := app.Load(project, env.Platform)
 		if err != nil {
 			return err

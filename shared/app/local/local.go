@@ -77,6 +77,9 @@ func NewServer(project app.Project, platform app.Platform) (*Server, error) {
 	if err := stack.MountCards(routes); err != nil {
 		return nil, err
 	}
+	if err := stack.MountIAM(routes); err != nil {
+		return nil, err
+	}
 	worker, err := stack.MountAgents(routes)
 	if err != nil {
 		return nil, err

@@ -5,13 +5,11 @@ import (
 	"github.com/a2agate/a2agate/shared/app"
 	"github.com/a2agate/a2agate/shared/app/function"
 	"github.com/a2agate/a2agate/shared/app/function/stores"
-	"github.com/a2agate/a2agate/shared/app/function/upstreams"
 )
 
 // Main runs the function, and never returns.
 func Main(project app.Project) {
 	function.Run(func(env *function.Env) error {
-		upstreams.Add(env)
 		routes, _, err := stores.Agents(env, project)
 		if err == nil {
 			env.Serve(routes, true)

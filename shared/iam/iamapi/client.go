@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -56,13 +55,7 @@ func call[In, Out any](ctx context.Context, c *Client, endpoint Endpoint[In, Out
 			return out, err
 		}
 	}
-	request, err := http.NewRequestWithContext(ctx, endpoint.Method, strings.TrimSuffix(c.BaseURL, "/")+Prefix+path, bytes.NewReader(body))
-	if err != nil {
-		return out, err
-	}
-	request.Header.Set("Authorization", "Bearer "+c.Credential)
-	request.Header.Set("Content-Type", "application/json")
-	response, err := cmp.Or(c.HTTP, http.DefaultClient).Do(request)
+	response, err := c.do(ctx, endpoint.Method, Prefix+path, body)
 	if err != nil {
 		return out, err
 	}
@@ -79,6 +72,16 @@ func call[In, Out any](ctx context.Context, c *Client, endpoint Endpoint[In, Out
 	return out, json.UnmarshalRead(answer, &out)
 }
 
+func (c *Client) do(ctx context.Context, method, path string, body []byte) (*http.Response, error) {
+	request, err := http.NewRequestWithContext(ctx, method, strings.TrimSuffix(c.BaseURL, "/")+path, bytes.NewReader(body))
+	if err != nil {
+		return nil, err
+	}
+	request.Header.Set("Authorization", "Bearer "+c.Credential)
+	request.Header.Set("Content-Type", "application/json")
+	return cmp.Or(c.HTTP, http.DefaultClient).Do(request)
+}
+
 // all reads every page of a list.
 func all[T any](ctx context.Context, c *Client, endpoint Endpoint[None, Page[T]], ids ...string) (items []T, err error) {
 	for path := endpoint.Path; ; {
@@ -88,40 +91,4 @@ func all[T any](ctx context.Context, c *Client, endpoint Endpoint[None, Page[T]]
 		}
 		endpoint.Path = path + "?after=" + url.QueryEscape(page.Next)
 	}
-}
-
-// A Skill is the call of a hosted skill: a *hosted.Call.
-type Skill interface {
-	// Self returns the stack's base URL and the key of the skill's own agent.
-	Self(ctx context.Context) (baseURL, key string, err error)
-	// Handoff returns the hand-off that came with the message, and says whether
-	// the message's caller is the one who made a hand-off.
-	Handoff() (id string, madeBy func(parent, agent string) bool)
-}
-
-// ErrNoHandoff means that a message came with no hand-off of its caller's.
-var ErrNoHandoff = errors.New("the message carries no hand-off from its caller")
-
-// ActFor assumes the hand-off that a hosted skill received, with its agent's key.
-// It returns a client whose Credential acts for the person, at this stack's agents
-// too. Only the agent that made the hand-off can use it this way, so somebody who
-// learns its id cannot have the skill work for them.
-func ActFor(ctx context.Context, skill Skill) (*Client, error) {
-	id, madeBy := skill.Handoff()
-	if id == "" {
-		return nil, ErrNoHandoff
-	}
-	baseURL, key, err := skill.Self(ctx)
-	if err != nil {
-		return nil, err
-	}
-	self := NewClient(baseURL, key)
-	session, err := self.Assume(ctx, id, NewSession{})
-	if err != nil {
-		return nil, err
-	}
-	if len(session.Chain) < 2 || !madeBy(session.Parent, session.Chain[len(session.Chain)-2]) {
-		return nil, ErrNoHandoff
-	}
-	return self.With(session.Token), nil
 }

@@ -47,6 +47,15 @@ type Me struct {
 	ExpiresAt time.Time `json:"expiresAt,omitzero"`
 }
 
+// Login says how a person signs in: by OAuth's authorization code grant, with PKCE.
+type Login struct {
+	AuthorizationURL string   `json:"authorizationUrl"`
+	TokenURL         string   `json:"tokenUrl"`
+	ClientID         string   `json:"clientId"`
+	Scopes           []string `json:"scopes"`
+	Audience         string   `json:"audience,omitempty" jsonschema:"sent as the audience parameter, if present"`
+}
+
 // A Person is what the stack knows of somebody from the issuer.
 type Person struct {
 	ID         string    `json:"id"`

@@ -35,7 +35,7 @@ func TestTokensBecomeTheCallersAskedFor(t *testing.T) {
 	} {
 		want.Issuer = issuer.Config().URL
 		got := must(trusting(issuer).Verify(t.Context(), token))
-		if diff := cmp.Diff(&want, got, cmpopts.IgnoreFields(want, "Expires")); diff != "" {
+		if diff := cmp.Diff(&want, got, cmpopts.IgnoreFields(want, "Issued", "Expires")); diff != "" {
 			t.Error(diff)
 		}
 	}

@@ -3,19 +3,21 @@ package stores
 
 import (
 	"os"
-	"time"
+	"path/filepath"
 
-	"github.com/aws/aws-sdk-go-v2/service/dynamodb"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/aws-sdk-go-v2/service/sqs"
 
 	"github.com/a2agate/a2agate/shared/app"
 	"github.com/a2agate/a2agate/shared/app/function"
-	"github.com/a2agate/a2agate/shared/app/local"
+	"github.com/a2agate/a2agate/shared/app/function/notices"
+	"github.com/a2agate/a2agate/shared/app/function/outside"
+	"github.com/a2agate/a2agate/shared/app/function/tables"
+	"github.com/a2agate/a2agate/shared/platform/blob/dirblob"
 	"github.com/a2agate/a2agate/shared/platform/blob/s3blob"
 	"github.com/a2agate/a2agate/shared/platform/queue"
+	"github.com/a2agate/a2agate/shared/platform/queue/localqueue"
 	"github.com/a2agate/a2agate/shared/platform/queue/sqsqueue"
-	"github.com/a2agate/a2agate/shared/platform/table/dynamotable"
 )
 
 // Agents returns a project's A2A endpoints and its worker, on env's stores.
@@ -32,17 +34,19 @@ func Agents(env *function.Env, project app.Project) (*app.Routes, queue.Handler,
 	return routes, worker, err
 }
 
-func add(env *function.Env) error {
-	p := &env.Platform
-	if env.LocalDir != "" {
-		data, err := local.Open(env.LocalDir, time.Now)
-		if err == nil {
-			p.Table, p.Blobs, p.Queue = data.Platform.Table, data.Platform.Blobs, data.Platform.Queue
-		}
+func add(env *function.Env) (err error) {
+	if err := tables.Add(env); err != nil {
 		return err
 	}
-	p.Table = dynamotable.New(dynamodb.NewFromConfig(env.AWS), os.Getenv("TABLE_NAME"), time.Now)
-	p.Blobs = s3blob.New(s3.NewFromConfig(env.AWS), os.Getenv("BUCKET_NAME"), time.Now)
+	outside.Add(env)
+	notices.Add(env)
+	p := &env.Platform
+	if env.LocalDir != "" {
+		p.Queue = localqueue.New(p.Table, p.Now)
+		p.Blobs, err = dirblob.Open(filepath.Join(env.LocalDir, "blobs"), p.Now)
+		return err
+	}
+	p.Blobs = s3blob.New(s3.NewFromConfig(env.AWS), os.Getenv("BUCKET_NAME"), p.Now)
 	p.Queue = sqsqueue.New(sqs.NewFromConfig(env.AWS), os.Getenv("QUEUE_URL"))
 	return nil
 }

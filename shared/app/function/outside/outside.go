@@ -1,5 +1,5 @@
-// Package upstreams lets a function authenticate to upstream servers.
-package upstreams
+// Package outside lets a function read secrets, and sign its requests to upstream servers.
+package outside
 
 import (
 	"github.com/aws/aws-sdk-go-v2/service/secretsmanager"

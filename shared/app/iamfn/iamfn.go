@@ -1,0 +1,33 @@
+// Package iamfn is the function that manages agents, keys, delegations and confirmations.
+package iamfn
+
+import (
+	"github.com/a2agate/a2agate/shared/app"
+	"github.com/a2agate/a2agate/shared/app/function"
+	"github.com/a2agate/a2agate/shared/app/function/notices"
+	"github.com/a2agate/a2agate/shared/app/function/signing"
+	"github.com/a2agate/a2agate/shared/app/function/tables"
+)
+
+// Main runs the function, and never returns.
+func Main(project app.Project) {
+	function.Run(func(env *function.Env) error {
+		if _, err := signing.Add(env); err != nil {
+			return err
+		}
+		if err := tables.Add(env); err != nil {
+			return err
+		}
+		notices.Add(env)
+		stack, err := app.Load(project, env.Platform)
+		if err != nil {
+			return err
+		}
+		routes := app.NewRoutes()
+		if err := stack.MountIAM(routes); err != nil {
+			return err
+		}
+		env.Serve(routes, false)
+		return nil
+	})
+}

@@ -1,0 +1,48 @@
+package hosted
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/a2agate/a2agate/shared/a2a"
+)
+
+// A held task looks for its person's answer after a tenth of the time that it has
+// waited so far, within these bounds.
+const (
+	minHoldPoll = time.Second
+	maxHoldPoll = 15 * time.Second
+)
+
+// release queues a held task once its person has approved, and rejects it once
+// they have refused or the confirmation has expired.
+func (t *task) release(ctx context.Context, j job) error {
+	waiting := t.Hold
+	if waiting == nil || waiting.ID != j.Run {
+		return nil
+	}
+	var run *lease
+	err := t.opts.Redeem(ctx, waiting.Caller, waiting.Confirmation, waiting.Message)
+	outcome := t.status(a2a.Submitted, "")
+	switch refusal, refused := errors.AsType[*a2a.Error](err); {
+	case refused && refusal.Code == a2a.ConfirmationRequested:
+		return t.enqueue(ctx, j, min(max(t.now().Sub(time.UnixMicro(t.Time))/10, minHoldPoll), maxHoldPoll))
+	case refused:
+		outcome = t.verdict(refusal)
+	case err != nil:
+		return err
+	default:
+		run = t.queuedLease(waiting.Caller)
+	}
+	if err := t.schedule(ctx, run, t.Seq+1, true); err != nil {
+		return err
+	}
+	return t.update(ctx, runnerRetries, func(next *head) (*batch, error) {
+		if next.Hold == nil || next.Hold.ID != j.Run {
+			return nil, errUnchanged
+		}
+		next.Run = run
+		return new(batch).add(outcome), nil
+	})
+}
