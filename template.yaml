@@ -38,6 +38,30 @@ Parameters:
     Description: KMS keys that are published and do not sign, such as the previous or the next
     AllowedPattern: "(arn:[a-z-]+:kms:[a-z0-9-]+:[0-9]{12}:key/[A-Za-z0-9-]+(,arn:[a-z-]+:kms:[a-z0-9-]+:[0-9]{12}:key/[A-Za-z0-9-]+)*)?"
     ConstraintDescription: must be ARNs of KMS keys with commas and no spaces between them, or empty
+  UpstreamSecretArns:
+    Type: String
+    Default: ""
+    Description: The secrets in Secrets Manager that gate.yaml names
+    AllowedPattern: '(arn:[a-z-]+:secretsmanager:[^,\s]+(,arn:[a-z-]+:secretsmanager:[^,\s]+)*)?'
+    ConstraintDescription: must be ARNs of secrets with commas and no spaces between them, or empty
+  UpstreamArns:
+    Type: String
+    Default: ""
+    Description: The functions, APIs and AgentCore runtimes that are called with SigV4
+    AllowedPattern: '(arn:[a-z-]+:(lambda|execute-api|bedrock-agentcore):[^,\s]+(,arn:[a-z-]+:(lambda|execute-api|bedrock-agentcore):[^,\s]+)*)?'
+    ConstraintDescription: must be ARNs of lambda, execute-api or bedrock-agentcore with commas and no spaces between them, or empty
+  SubnetIds:
+    Type: String
+    Default: ""
+    Description: Subnets from which card and rpc reach a private upstream. They need a route to AWS's services and the issuers
+    AllowedPattern: "(subnet-[0-9a-f]+(,subnet-[0-9a-f]+)*)?"
+    ConstraintDescription: must be subnet ids with commas and no spaces between them, or empty
+  SecurityGroupIds:
+    Type: String
+    Default: ""
+    Description: The security groups of card and rpc in those subnets
+    AllowedPattern: "(sg-[0-9a-f]+(,sg-[0-9a-f]+)*)?"
+    ConstraintDescription: must be security group ids with commas and no spaces between them, or empty
   LogRetentionDays:
     Type: Number
     Default: 30
@@ -54,6 +78,11 @@ Rules:
     Assertions:
       - Assert: !Equals [!Ref Architecture, arm64]
         AssertDescription: sam build makes arm64 binaries, so Architecture must be arm64
+  SubnetsHaveSecurityGroups:
+    RuleCondition: !Not [!Equals [!Ref SubnetIds, ""]]
+    Assertions:
+      - Assert: !Not [!Equals [!Ref SecurityGroupIds, ""]]
+        AssertDescription: SubnetIds needs SecurityGroupIds
 
 Conditions:
   HasPool: !Equals [!Ref UserPool, create]
@@ -61,6 +90,9 @@ Conditions:
   HasPublicUrl: !Not [!Equals [!Ref PublicUrl, ""]]
   SignsWithOtherKey: !Not [!Equals [!Ref SigningKeyArn, ""]]
   PublishesOtherKeys: !Not [!Equals [!Ref OtherKeyArns, ""]]
+  ReadsSecrets: !Not [!Equals [!Ref UpstreamSecretArns, ""]]
+  SignsForUpstreams: !Not [!Equals [!Ref UpstreamArns, ""]]
+  InVpc: !And [!Not [!Equals [!Ref SubnetIds, ""]], !Not [!Equals [!Ref SecurityGroupIds, ""]]]
 
 Globals:
   Function:
@@ -126,6 +158,12 @@ Resources:
           /rest/{proxy+}:
             parameters: [&proxy {name: proxy, in: path, required: true, schema: {type: string}}]
             x-amazon-apigateway-any-method: *rpc
+          /a2a/{proxy+}:
+            parameters: [*proxy]
+            x-amazon-apigateway-any-method: *rpc
+          /agents/{id}/a2a/{proxy+}:
+            parameters: [*id, *proxy]
+            x-amazon-apigateway-any-method: *rpc
           /agents/{id}/a2a:
             parameters: [*id]
             x-amazon-apigateway-any-method: *rpc
@@ -155,6 +193,11 @@ Resources:
       CodeUri: .
       Role: !GetAtt CardRole.Arn
       LoggingConfig: {LogGroup: !Ref CardLogs}
+      VpcConfig: &vpc !If
+        - InVpc
+        - SubnetIds: !Split [",", !Ref SubnetIds]
+          SecurityGroupIds: !Split [",", !Ref SecurityGroupIds]
+        - !Ref AWS::NoValue
       Environment:
         Variables:
           SIGNING_KEY_ID: &signingKey !If [SignsWithOtherKey, !Ref SigningKeyArn, !GetAtt SigningKey.Arn]
@@ -182,6 +225,29 @@ Resources:
               - Effect: Allow
                 Action: [logs:CreateLogStream, logs:PutLogEvents]
                 Resource: !GetAtt CardLogs.Arn
+              - &readSecrets !If
+                - ReadsSecrets
+                - Effect: Allow
+                  Action: secretsmanager:GetSecretValue
+                  Resource: !Split [",", !Ref UpstreamSecretArns]
+                - !Ref AWS::NoValue
+              - !If
+                - SignsForUpstreams
+                - Effect: Allow
+                  Action: [lambda:InvokeFunctionUrl, lambda:InvokeFunction, execute-api:Invoke, bedrock-agentcore:GetAgentCard]
+                  Resource: !Split [",", !Ref UpstreamArns]
+                - !Ref AWS::NoValue
+              # Lambda manages network interfaces with the function's role. The
+              # function's own code, which the condition singles out, must not.
+              - &joinVpc !If
+                - InVpc
+                - Effect: Allow
+                  Action: [ec2:CreateNetworkInterface, ec2:DescribeNetworkInterfaces, ec2:DescribeSubnets,
+                    ec2:DeleteNetworkInterface, ec2:AssignPrivateIpAddresses, ec2:UnassignPrivateIpAddresses]
+                  Resource: "*"
+                  Condition:
+                    "Null": {lambda:SourceFunctionArn: "true"}
+                - !Ref AWS::NoValue
               - Effect: Allow
                 Action: [kms:Sign, kms:GetPublicKey]
                 Resource: *signingKey
@@ -255,6 +321,7 @@ Resources:
       CodeUri: .
       Role: !GetAtt RpcRole.Arn
       LoggingConfig: {LogGroup: !Ref RpcLogs}
+      VpcConfig: *vpc
       MemorySize: 1024
       Timeout: 900
       Environment:
@@ -282,6 +349,15 @@ Resources:
               - Effect: Allow
                 Action: [logs:CreateLogStream, logs:PutLogEvents]
                 Resource: !GetAtt RpcLogs.Arn
+              - *readSecrets
+              - !If
+                - SignsForUpstreams
+                - Effect: Allow
+                  Action: [lambda:InvokeFunctionUrl, lambda:InvokeFunction, execute-api:Invoke,
+                    bedrock-agentcore:GetAgentCard, bedrock-agentcore:InvokeAgentRuntime]
+                  Resource: !Split [",", !Ref UpstreamArns]
+                - !Ref AWS::NoValue
+              - *joinVpc
 
   RpcPermission:
     Type: AWS::Lambda::Permission

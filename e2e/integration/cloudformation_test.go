@@ -141,6 +141,8 @@ func (tpl *template) intrinsic(name string, argument any) any {
 		return tpl.resolve(args[2])
 	case "Fn::Equals":
 		return tpl.resolve(args[0]) == tpl.resolve(args[1])
+	case "Fn::And":
+		return tpl.resolve(args[0]) == true && tpl.resolve(args[1]) == true
 	case "Fn::Not":
 		return !tpl.resolve(args[0]).(bool)
 	case "Fn::Select":

@@ -92,6 +92,8 @@ func TestEachRoleAllowsNoMoreThanItsJob(t *testing.T) {
 	t.Parallel()
 	own, next := keyPrefix+"own", keyPrefix+"next"
 	rotated := map[string]string{"SigningKeyArn": next, "OtherKeyArns": own}
+	const secret, runtime = "arn:aws:secretsmanager:us-east-1:1:secret:key", "arn:aws:bedrock-agentcore:us-east-1:1:runtime/a"
+	upstream := map[string]string{"UpstreamSecretArns": secret, "UpstreamArns": runtime}
 	for name, c := range map[string]struct {
 		parameters map[string]string
 		access     access
@@ -107,6 +109,10 @@ func TestEachRoleAllowsNoMoreThanItsJob(t *testing.T) {
 		"write an agent's key":    {nil, access{"dynamodb:PutItem", tableARN, []string{"iam#a"}}, ""},
 		"update an agent's key":   {nil, access{"dynamodb:UpdateItem", tableARN, []string{"iam#a"}}, ""},
 		"delete an agent's key":   {nil, access{"dynamodb:DeleteItem", tableARN, []string{"iam#a"}}, ""},
+		"read a listed secret":    {upstream, access{"secretsmanager:GetSecretValue", secret, nil}, "card rpc"},
+		"read another secret":     {upstream, access{"secretsmanager:GetSecretValue", secret + "2", nil}, ""},
+		"read an upstream's card": {upstream, access{"bedrock-agentcore:GetAgentCard", runtime, nil}, "card rpc"},
+		"call an upstream":        {upstream, access{"bedrock-agentcore:InvokeAgentRuntime", runtime, nil}, "rpc"},
 		"scan the table":          {nil, access{"dynamodb:Scan", tableARN, nil}, ""},
 		"delete a payload":        {nil, access{"s3:DeleteObject", bucketARN + "/a", nil}, ""},
 		"take work off the queue": {nil, access{"sqs:ReceiveMessage", queueARN, nil}, "worker"},

@@ -55,6 +55,7 @@ func TestParametersShapeTheStack(t *testing.T) {
 		"unedited":   {nil, true, stageURL},
 		"invitation": {map[string]string{"AdminEmail": "alice@example.com"}, true, stageURL},
 		"own issuer": {map[string]string{"UserPool": "none"}, false, stageURL},
+		"in a VPC":   {map[string]string{"SubnetIds": "subnet-1,subnet-2", "SecurityGroupIds": "sg-1"}, true, stageURL},
 		"own domain": {map[string]string{"PublicUrl": "https://agents.example.com"}, true, "https://agents.example.com"},
 	} {
 		t.Run(name, func(t *testing.T) {
