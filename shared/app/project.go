@@ -18,6 +18,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/a2agate/a2agate/shared/audit"
 	"github.com/a2agate/a2agate/shared/config"
 	"github.com/a2agate/a2agate/shared/hosted"
 	"github.com/a2agate/a2agate/shared/iam"
@@ -71,6 +72,9 @@ type Platform struct {
 
 	// Notify tells a person that something waits for them. The default logs it.
 	Notify func(ctx context.Context, notice iam.Notice) error
+
+	// Audit, if set, hears of every decision, before the request that it is about ends.
+	Audit func(ctx context.Context, record audit.Record)
 
 	// Lease and Heartbeat replace the defaults of tasks and streams.
 	Lease, Heartbeat time.Duration

@@ -68,6 +68,7 @@ func NewAPI(directory *Directory, policies *policy.Policies, resolve identity.Re
 	handle(a, iamapi.HandOff, (*request).handOff)
 	handle(a, iamapi.IssueToken, (*request).issueToken)
 
+	handle(a, iamapi.ListActivity, (*request).listActivity)
 	handle(a, iamapi.ListConfirmations, (*request).listConfirmations)
 	handle(a, iamapi.GetConfirmation, (*request).getConfirmation)
 	handle(a, iamapi.ApproveConfirmation, func(x *request, _ iamapi.None) (iamapi.Confirmation, error) { return x.decide(true) })
