@@ -15,7 +15,8 @@ import (
 )
 
 // MountIAM serves the API that manages agents, keys, delegations and confirmations.
-func (s *Stack) MountIAM(routes *Routes) error {
+// People sign in as login says, or with nil at the configuration's issuer.
+func (s *Stack) MountIAM(routes *Routes, login iam.LoginSource) error {
 	policies, err := policy.Parse(s.Config.Policy, s.Config.PolicyText)
 	if err != nil {
 		return err
@@ -24,7 +25,12 @@ func (s *Stack) MountIAM(routes *Routes) error {
 	if err != nil {
 		return err
 	}
-	routes.Handle(iamapi.Prefix+"/", iam.NewAPI(s.directory, policies, resolverFor(nil), s.Platform.Signer))
+	if login == nil {
+		login = s.directory.IssuerLogin()
+	}
+	api := iam.NewAPI(s.directory, policies, resolverFor(nil), s.Platform.Signer)
+	api.ServeLogin(login)
+	routes.Handle(iamapi.Prefix+"/", api)
 	return nil
 }
 

@@ -74,6 +74,7 @@ func (s *Issuer) prepare(r *report) {
 	}
 	checkItems(r, s.Clients, "clients")
 	checkItems(r, s.PersonClients, "personClients")
+	checkItems(r, s.LoginScopes, "loginScopes")
 	if s.ScopePrefix != "" {
 		checkWord(r, &s.ScopePrefix, "scopePrefix")
 	}

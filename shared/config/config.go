@@ -40,6 +40,8 @@ type Issuer struct {
 	PersonClients []string `yaml:"personClients"`
 	PersonClaim   string   `yaml:"personClaim"`
 	GroupsClaim   string   `yaml:"groupsClaim"`
+	// LoginScopes are what the console and the command line ask for when a person signs in.
+	LoginScopes []string `yaml:"loginScopes"`
 	// ScopePrefix is what the issuer puts before the scopes that rules name.
 	ScopePrefix string `yaml:"scopePrefix"`
 	// TenantClaim names the claim that holds the caller's organization.

@@ -62,6 +62,9 @@ func (a *API) describe() (object, error) {
 		if op.in != reflect.TypeFor[iamapi.None]() {
 			described["requestBody"] = object{"content": body(op.in)}
 		}
+		if op.name == iamapi.GetLogin.Name {
+			described["security"] = []object{}
+		}
 		if paths[op.path] == nil {
 			paths[op.path] = object{}
 		}

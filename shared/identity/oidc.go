@@ -5,10 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"strings"
 	"time"
-
-	"github.com/go-json-experiment/json"
 
 	"github.com/a2agate/a2agate/shared/config"
 	"github.com/a2agate/a2agate/shared/keys"
@@ -115,28 +112,6 @@ func keySourceOf(c config.Issuer, options OIDCOptions) keySource {
 		return keys.NewRemote(c.JWKSURL, remote).Key
 	}
 	return keys.NewRemoteFunc(func(ctx context.Context) (string, error) {
-		return discover(ctx, options.Client, c.URL)
+		return discoverKeys(ctx, options.Client, c.URL)
 	}, remote).Key
-}
-
-// discover returns the URL of an issuer's key set.
-func discover(ctx context.Context, client *http.Client, url string) (string, error) {
-	body, err := keys.Fetch(ctx, client, strings.TrimSuffix(url, "/")+"/.well-known/openid-configuration")
-	if err != nil {
-		return "", err
-	}
-	var document struct {
-		Issuer  string `json:"issuer"`
-		JWKSURL string `json:"jwks_uri"`
-	}
-	switch err := json.Unmarshal(body, &document); {
-	case err != nil:
-		return "", fmt.Errorf("read the discovery document: %w", err)
-	case document.Issuer != url:
-		return "", fmt.Errorf("the discovery document names the issuer %.200q; make that the issuer's url, or give jwksUrl", document.Issuer)
-	case !strings.HasPrefix(document.JWKSURL, "https://") && !strings.HasPrefix(url, "http://"):
-		// Fetch allows http on loopback, where a distant issuer must not send us.
-		return "", errors.New("the discovery document has no https jwks_uri")
-	}
-	return document.JWKSURL, nil
 }

@@ -24,7 +24,7 @@ func Main(project app.Project) {
 			return err
 		}
 		routes := app.NewRoutes()
-		if err := stack.MountIAM(routes); err != nil {
+		if err := stack.MountIAM(routes, nil); err != nil {
 			return err
 		}
 		env.Serve(routes, false)

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/a2agate/a2agate/shared/app"
+	"github.com/a2agate/a2agate/shared/iam"
 	"github.com/a2agate/a2agate/shared/identity/localissuer"
 	"github.com/a2agate/a2agate/shared/keys"
 	"github.com/a2agate/a2agate/shared/platform/blob/dirblob"
@@ -77,7 +78,11 @@ func NewServer(project app.Project, platform app.Platform) (*Server, error) {
 	if err := stack.MountCards(routes); err != nil {
 		return nil, err
 	}
-	if err := stack.MountIAM(routes); err != nil {
+	var login iam.LoginSource
+	if issuer, ok := platform.Local.(*localissuer.Issuer); ok {
+		login = mountSignIn(routes, issuer, stack.Platform).login
+	}
+	if err := stack.MountIAM(routes, login); err != nil {
 		return nil, err
 	}
 	worker, err := stack.MountAgents(routes)

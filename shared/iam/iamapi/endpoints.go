@@ -13,6 +13,8 @@ type Endpoint[In, Out any] struct {
 
 // The endpoints.
 var (
+	GetLogin = Endpoint[None, Login]{"getLogin", "GET", "/login", "Say how a person signs in. Needs no credential."}
+
 	GetMe = Endpoint[None, Me]{"getMe", "GET", "/me", "Say who is calling. For a person, this also refreshes their groups."}
 
 	GetPerson     = Endpoint[None, Person]{"getPerson", "GET", "/people/{person}", "Show a person. Needs iam:people:read."}

@@ -2,6 +2,11 @@ package iamapi
 
 import "context"
 
+// Login says how a person signs in. It needs no credential.
+func (c *Client) Login(ctx context.Context) (Login, error) {
+	return call(ctx, c, GetLogin, None{})
+}
+
 // Me says who is calling.
 func (c *Client) Me(ctx context.Context) (Me, error) {
 	return call(ctx, c, GetMe, None{})
