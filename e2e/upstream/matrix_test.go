@@ -49,10 +49,16 @@ func TestEveryClientWorksWithEveryServer(t *testing.T) {
 				for _, operation := range []string{"get", "subscribe"} {
 					expect(bob, operation, asked, "", sight{Err: notFound})
 				}
+				if agent == "go-0.3" && name != "go-0.3" { // that server finds only running tasks
+					expect(alice, "subscribe", asked, "", sight{State: "TASK_STATE_INPUT_REQUIRED"})
+				}
 				expect(alice, "send", asked, "yes", done)
 
-				running, last := outcome(alice("start", "", "tick")).Task, sight{}
-				canceling := true
+				last := outcome(alice("start", "", "tick"))
+				if last.Err != "" {
+					t.Fatalf("start: got %+v", last)
+				}
+				running, canceling := last.Task, true
 				for last = range alice("subscribe", running, "") {
 					if last.Text == "tick" && canceling {
 						canceling = false

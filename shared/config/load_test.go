@@ -43,7 +43,7 @@ func TestDefaultsAreTheSameForFilesAndCode(t *testing.T) {
 			Rule: config.Rule{Action: "use", Resource: config.Resource{Type: "a2a-skill", ID: "text/echo"}},
 		}},
 		InputModes: modes, OutputModes: modes, Protocols: []string{"1.0", "0.3"},
-		UnlistedSkills: "deny", Anonymous: "deny", Refusals: "error", Contexts: "server",
+		UnlistedSkills: "deny", Anonymous: "deny", Refusals: "error", Contexts: "server", OtherMethods: "deny", OtherHTTPMethods: "deny",
 		MaxBodyBytes: 4194304, Retention: 168 * time.Hour, CardLifetime: time.Hour,
 	}
 	c := mustLoad(t, minimal+"    message: {action: use}\n    skills: [{id: text/echo, action: use}]\npolicy: ./p/one.cedar\n")

@@ -93,11 +93,11 @@ func (b *Backend) listed(ctx context.Context, call *backend.Call, name string) (
 	r := b.relay(call, stored)
 	task, err := r.snapshot(ctx)
 	r.tracker.close()
-	switch failure, _ := errors.AsType[*a2a.Error](err); {
+	switch {
 	case errors.Is(err, errWithheld):
 		b.opts.OnError(ctx, err)
 		return nil, nil
-	case failure != nil && failure.Code == a2a.TaskNotFound:
+	case isNoTask(err):
 		r.tracker.edit(ctx, (*record).unlist)
 		return nil, nil
 	case err != nil:

@@ -15,9 +15,11 @@ const (
 )
 
 // A cache holds one value that takes a request to get.
-type cache[T any] struct {
+type cache[T comparable] struct {
 	now  func() time.Time
 	load func(context.Context) (value T, life time.Duration, err error)
+	// lasting says that an old value is better than a wait for the new one.
+	lasting bool
 
 	mu             sync.Mutex
 	value          T
@@ -27,7 +29,7 @@ type cache[T any] struct {
 	loading chan struct{}
 }
 
-func newCache[T any](now func() time.Time, load func(context.Context) (T, time.Duration, error)) *cache[T] {
+func newCache[T comparable](now func() time.Time, load func(context.Context) (T, time.Duration, error)) *cache[T] {
 	return &cache[T]{now: now, load: load}
 }
 
@@ -36,12 +38,13 @@ func newCache[T any](now func() time.Time, load func(context.Context) (T, time.D
 func (c *cache[T]) get(ctx context.Context) (T, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if loading := c.loading; loading != nil {
+	switch loading := c.loading; {
+	case loading == nil && !c.now().Before(c.expiry):
+		c.refresh(ctx)
+	case loading != nil && (!c.lasting || c.value == *new(T)):
 		c.mu.Unlock()
 		<-loading
 		c.mu.Lock()
-	} else if !c.now().Before(c.expiry) {
-		c.refresh(ctx)
 	}
 	return c.value, c.err
 }

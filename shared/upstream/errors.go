@@ -59,6 +59,11 @@ func checkStatus(status int) error {
 	return nil
 }
 
+func isNoTask(err error) bool {
+	failure, ok := errors.AsType[*a2a.Error](err)
+	return ok && failure.Code == a2a.TaskNotFound
+}
+
 var refusalMessages = map[a2a.Code]string{
 	a2a.InvalidParams:           "The agent refused the request's parameters",
 	a2a.TaskNotCancelable:       "The task cannot be canceled",

@@ -83,7 +83,7 @@ func (r *relay) serve(ctx context.Context, emit func(a2a.Result) bool) error {
 	if err != nil {
 		return err
 	}
-	return r.exchange(ctx, &request, func(result a2a.Result) (bool, error) {
+	err = r.exchange(ctx, &request, func(result a2a.Result) (bool, error) {
 		if err := r.admit(ctx, result); err != nil {
 			return false, err
 		}
@@ -104,6 +104,15 @@ func (r *relay) serve(ctx context.Context, emit func(a2a.Result) bool) error {
 		}
 		return listening, nil
 	})
+	if !opened || request.Op != a2a.SubscribeToTask || !isNoTask(err) {
+		return err
+	}
+	// A server of 0.3 says so of a task that is not running, which it has just shown.
+	task, err := r.snapshot(ctx)
+	if err == nil {
+		emit(&a2a.StatusUpdate{TaskID: task.ID, ContextID: task.ContextID, Status: task.Status})
+	}
+	return err
 }
 
 // taskBefore returns a task to put before an update: a stream of 1.0 must open

@@ -63,6 +63,7 @@ func NewServer(agent *config.Agent, reach Reach) (*Server, error) {
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}}
 	s.profile = newCache(reach.Now, s.discover)
+	s.profile.lasting = true
 	s.secret, s.token = newCache(reach.Now, s.readHeaderSecret), newCache(reach.Now, s.fetchToken)
 	return s, nil
 }
