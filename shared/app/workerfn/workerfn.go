@@ -16,7 +16,8 @@ func Main(project app.Project) {
 	function.Run(func(env *function.Env) error {
 		_, worker, err := stores.Agents(env, project)
 		if err == nil {
-			lambda.Start(sqsqueue.Consume(worker))
+			source, _ := env.Platform.Queue.(*sqsqueue.Queue) // Local mode has none.
+			lambda.Start(sqsqueue.Consume(source, worker))
 		}
 		return err
 	})

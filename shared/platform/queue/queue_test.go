@@ -77,7 +77,7 @@ func driveSQS(t *testing.T, send func(context.Context, queue.Queue), h queue.Han
 			time.Sleep(time.Until(start.Add(time.Duration(delay) * time.Second)))
 			batch := batches[delay]
 			for range 5 {
-				response, err := sqsqueue.Consume(h)(t.Context(), events.SQSEvent{Records: batch})
+				response, err := sqsqueue.Consume(nil, h)(t.Context(), events.SQSEvent{Records: batch})
 				if err != nil {
 					t.Fatal(err)
 				}
@@ -130,6 +130,51 @@ func TestContract(t *testing.T) {
 				if got := first[body].Sub(first["slow"]); got != want {
 					t.Errorf("%q came after %v, want %v", body, got, want)
 				}
+			}
+		})
+	}
+}
+
+func TestAFailedSQSMessageComesBackSoon(t *testing.T) {
+	type change struct {
+		ReceiptHandle     string
+		VisibilityTimeout int
+	}
+	for name, test := range map[string]struct {
+		receives        string
+		status, seconds int
+	}{
+		"the first failure":       {"1", http.StatusOK, 10},
+		"the third":               {"3", http.StatusOK, 160},
+		"the hundredth":           {"100", http.StatusOK, 640},
+		"no count":                {"", http.StatusOK, 10},
+		"SQS refuses to bring it": {"2", http.StatusForbidden, 40},
+	} {
+		t.Run(name, func(t *testing.T) {
+			changes := make(chan change, 10)
+			config := awstest.Serve(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+				var c change
+				if err := json.UnmarshalRead(r.Body, &c); err != nil {
+					t.Error(err)
+				}
+				changes <- c
+				w.WriteHeader(test.status)
+			}))
+			consume := sqsqueue.Consume(sqsqueue.New(sqs.NewFromConfig(config), *config.BaseEndpoint+"/1/work"), func(_ context.Context, body []byte) error {
+				return json.Unmarshal(body, new(int))
+			})
+			response, err := consume(t.Context(), events.SQSEvent{Records: []events.SQSMessage{
+				{MessageId: "good", ReceiptHandle: "a", Body: "1"},
+				{MessageId: "bad", ReceiptHandle: "b", Body: "x", Attributes: map[string]string{"ApproximateReceiveCount": test.receives}},
+			}})
+			if err != nil || !slices.Equal(response.BatchItemFailures, []events.SQSBatchItemFailure{{ItemIdentifier: "bad"}}) {
+				t.Errorf("the answer is %+v, %v", response, err)
+			}
+			if len(changes) != 1 {
+				t.Fatalf("%d changes of visibility, want 1", len(changes))
+			}
+			if got, want := <-changes, (change{"b", test.seconds}); got != want {
+				t.Errorf("got %+v, want %+v", got, want)
 			}
 		})
 	}
