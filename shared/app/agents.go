@@ -44,7 +44,7 @@ func (s *Stack) MountAgents(routes *Routes) (queue.Handler, error) {
 			CheckPush: sender.Check, Heartbeat: s.Platform.Heartbeat,
 			Veto: func(ctx context.Context, caller *identity.Caller) error { return s.directory.Veto(ctx, agent, caller) },
 			Confirm: func(ctx context.Context, call *backend.Call, action string) error {
-				return s.directory.Confirm(ctx, iam.Held{Caller: call.Caller, Agent: agent, Skill: call.Skill, Action: action, Request: call.Request})
+				return s.directory.Confirm(ctx, iam.Held{Caller: call.Caller, Agent: agent, Skill: call.Skill, Action: action, Request: call.Request, Merged: call.Merged})
 			},
 		}
 		if opts.Hosted {

@@ -11,6 +11,8 @@ import (
 	"iter"
 	"net/http"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/a2agate/a2agate/shared/a2a"
 	"github.com/a2agate/a2agate/shared/identity"
 )
@@ -93,6 +95,9 @@ type Call struct {
 	// backend's first store call. Call it before a skill, a forward or any change
 	// to an existing task, and return its error.
 	Cleared func() error
+	// Merged is the parameters that a follow-up gives its skill, with those of the
+	// earlier turns. A hosted backend sets it before Admit, if a person may be asked.
+	Merged jsontext.Value
 	// Admit uses up a confirmation, and may set Refusal instead. A hosted backend
 	// calls it once it has found the message sound, before it stores it.
 	Admit func() error

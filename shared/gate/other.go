@@ -13,6 +13,7 @@ import (
 	"github.com/a2agate/a2agate/shared/a2a"
 	"github.com/a2agate/a2agate/shared/backend"
 	"github.com/a2agate/a2agate/shared/config"
+	"github.com/a2agate/a2agate/shared/policy"
 )
 
 var (
@@ -29,7 +30,11 @@ var (
 // checkOther lets a request that is not A2A's pass under the message rule: the
 // gate cannot tell what it does, as it cannot with free text.
 func (x *exchange) checkOther(ctx context.Context) error {
-	if refusal := x.auth.CanSend(ctx, x.call.Caller, "", nil).Refusal(); refusal != nil {
+	verdict := x.auth.CanSend(ctx, x.call.Caller, "", nil)
+	if verdict.Reason == policy.ConfirmationRequested {
+		verdict.Reason, verdict.Message = policy.AccessDenied, verdict.Message+", and can be asked only about a message"
+	}
+	if refusal := verdict.Refusal(); refusal != nil {
 		return refusal
 	}
 	return nil

@@ -1,11 +1,15 @@
 package hosted
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"time"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/a2agate/a2agate/shared/a2a"
+	"github.com/a2agate/a2agate/shared/backend"
 )
 
 // A held task looks for its person's answer after a tenth of the time that it has
@@ -14,6 +18,29 @@ const (
 	minHoldPoll = time.Second
 	maxHoldPoll = 15 * time.Second
 )
+
+// merge notes the parameters that a follow-up will give its skill, for a person
+// who must confirm it. They may have done so by the time it is planned again.
+func merge(call *backend.Call, history []*a2a.Message) error {
+	if call.TaskID == "" || len(call.Caller.Confirm) == 0 {
+		return nil
+	}
+	params, err := paramsOf(history, call.Message)
+	if err != nil {
+		return err
+	}
+	if params = params.Clone(); params == nil {
+		params = jsontext.Value("{}")
+	}
+	if err := params.Canonicalize(jsontext.CanonicalizeRawInts(false), jsontext.CanonicalizeRawFloats(false)); err != nil {
+		return err
+	}
+	if call.Merged != nil && !bytes.Equal(call.Merged, params) {
+		return a2a.Errorf(a2a.UnsupportedOperation, "Another message changed the task's parameters meanwhile; send this one again")
+	}
+	call.Merged = params
+	return nil
+}
 
 // release queues a held task once its person has approved, and rejects it once
 // they have refused or the confirmation has expired.

@@ -37,7 +37,7 @@ func (b *Backend) plan(call *backend.Call, history []*a2a.Message) (p *plan, err
 	if p.skill.bind != nil && !refused(call) {
 		p.bound, err = p.skill.bindTo(history, &message)
 	}
-	return p, err
+	return p, cmp.Or(err, merge(call, history))
 }
 
 // refused reports whether no skill may ever see the call's message.

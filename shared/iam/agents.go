@@ -56,8 +56,9 @@ func (x *request) registerAgent(in iamapi.NewAgent) (iamapi.Agent, error) {
 	} else if err := checkRegistration(in.Registration); err != nil {
 		return iamapi.Agent{}, err
 	}
-	if (!x.is(identity.Person, in.Sponsor) || !subset(in.Groups, x.caller.Groups)) && !x.administers(in.ID) {
-		return iamapi.Agent{}, forbidden("another sponsor, or a group that you are not in, needs the action %s", updateAgents)
+	// Not even the caller's own groups: the agent would have them without what forbids the caller, and for longer.
+	if (!x.is(identity.Person, in.Sponsor) || len(in.Groups) > 0) && !x.administers(in.ID) {
+		return iamapi.Agent{}, forbidden("another sponsor, or any group, needs the action %s", updateAgents)
 	}
 	rec, err := get[agentRecord](x.reading, agentKey(in.ID))
 	if err != nil {
@@ -79,15 +80,8 @@ func checkRegistration(r iamapi.Registration) error {
 	if len(r.Groups) > maxListItems {
 		return invalid("groups may have %d items", maxListItems)
 	}
-	return cmp.Or(checkText("name", r.Name), checkText("sponsor", r.Sponsor), checkText("model", r.Model), firstError(r.Groups, "groups"),
+	return cmp.Or(checkText("name", r.Name), checkText("sponsor", r.Sponsor), checkText("model", r.Model), checkText("each of groups", r.Groups...),
 		checkLimit("boundary", r.Boundary), checkWords("tokenAudiences", r.TokenAudiences))
-}
-
-func firstError(texts []string, member string) (err error) {
-	for _, text := range texts {
-		err = cmp.Or(err, checkText("each of "+member, text))
-	}
-	return err
 }
 
 func subset(some, all []string) bool {

@@ -234,7 +234,7 @@ func TestOnlyThoseAllowedAdminister(t *testing.T) {
 	register := func(id, sponsor string, groups ...string) (any, error) {
 		return maker.RegisterAgent(w.ctx, iamapi.NewAgent{ID: id, Registration: iamapi.Registration{Sponsor: sponsor, Groups: groups}})
 	}
-	w.status(200)(register("mine", "", "staff"))
+	w.status(200)(register("mine", ""))
 	w.status(403)(register("mighty", "", "admins"))
 	w.status(403)(register("theirs", "sam"))
 	w.status(409)(register("desk", ""))

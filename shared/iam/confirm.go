@@ -33,19 +33,21 @@ const (
 // An ask is kept under that digest, so asking again finds it. Once it is used or
 // has expired, asking again starts a new round, with a new id.
 type ask struct {
-	Owner     identity.Owner `json:"owner"`
-	Chain     []string       `json:"chain"`
-	Agent     string         `json:"agent"`
-	Skill     string         `json:"skill,omitempty"`
-	Action    string         `json:"action"`
-	Request   jsontext.Value `json:"request"`
-	Round     string         `json:"round"`
-	CreatedAt time.Time      `json:"createdAt"`
+	Owner   identity.Owner `json:"owner"`
+	Chain   []string       `json:"chain"`
+	Agent   string         `json:"agent"`
+	Skill   string         `json:"skill,omitempty"`
+	Action  string         `json:"action"`
+	Request jsontext.Value `json:"request"`
+	// Merged and Extensions are what the skill gets besides the request.
+	Merged     jsontext.Value `json:"merged,omitzero"`
+	Extensions []string       `json:"extensions,omitempty"`
+	Round      string         `json:"round"`
+	CreatedAt  time.Time      `json:"createdAt"`
 	// Unsent says that the person could not be notified.
 	Unsent bool `json:"unsent,omitzero"`
 	// UsedBy is the messageId that the approval admitted.
-	UsedBy string    `json:"usedBy,omitempty"`
-	UsedAt time.Time `json:"usedAt,omitzero"`
+	UsedBy string `json:"usedBy,omitempty"`
 }
 
 type decision struct {
@@ -53,7 +55,7 @@ type decision struct {
 }
 
 func (a *ask) digest() string {
-	sum := identity.Digest(slices.Concat([]string{string(a.Owner), a.Agent, a.Skill, a.Action, string(a.Request)}, a.Chain)...)
+	sum := identity.Digest(slices.Concat([]string{string(a.Owner), a.Agent, a.Skill, a.Action, string(a.Request), string(a.Merged), strings.Join(a.Extensions, ",")}, a.Chain)...)
 	return hex.EncodeToString(sum[:])
 }
 
@@ -98,6 +100,8 @@ type Held struct {
 	Agent         *config.Agent
 	Skill, Action string
 	Request       *a2a.Request
+	// Merged is the parameters that a follow-up gives its skill, with the earlier turns'.
+	Merged jsontext.Value
 }
 
 // Confirm admits a message that its person has approved, once. Otherwise it
@@ -107,19 +111,26 @@ func (d *Directory) Confirm(ctx context.Context, held Held) error {
 	if err != nil {
 		return err
 	}
+	if len(content)+len(held.Merged)+len(strings.Join(held.Request.Extensions, ",")) > maxConfirmBytes {
+		return a2a.Errorf(a2a.InvalidParams, "This message needs the person's confirmation, so it may be %d KiB at most", maxConfirmBytes>>10)
+	}
 	person, messageID := held.Caller.Subject, held.Request.Message.ID
 	// A hosted agent runs a messageId once for as long as it keeps the task, so the
-	// message that used an approval may be sent again to get that task.
+	// message that used an approval may be sent again to get that task. A held task
+	// is as old as the ask, so half of its retention is safely within its life.
 	deduplicated := held.Agent.Upstream == nil
-	fresh := ask{Owner: held.Caller.Owner(), Chain: held.Caller.Chain, Agent: held.Agent.ID, Skill: held.Skill, Action: held.Action, Request: content}
+	fresh := ask{
+		Owner: held.Caller.Owner(), Chain: held.Caller.Chain, Agent: held.Agent.ID, Skill: held.Skill, Action: held.Action,
+		Request: content, Merged: held.Merged, Extensions: union(held.Request.Extensions, nil),
+	}
 	_, err = retry(ctx, d, func(r *reading) (none struct{}, err error) {
 		asked, err := get[ask](r, askKey(person, fresh.digest()))
 		if err != nil {
 			return none, err
 		}
-		repeated := deduplicated && asked.v.UsedBy == messageID && r.now.Before(asked.v.UsedAt.Add(held.Agent.Retention-time.Second))
+		repeated := deduplicated && asked.v.UsedBy == messageID && r.now.Before(asked.v.CreatedAt.Add(held.Agent.Retention/2))
 		if asked.stored() && (asked.v.UsedBy == "" || repeated) {
-			return none, r.redeem(person, fresh.digest(), asked.v.Round, messageID, deduplicated)
+			return none, r.redeem(person, asked.v.id(), messageID)
 		}
 		asked.v = fresh
 		return none, r.askPerson(person, asked)
@@ -129,15 +140,14 @@ func (d *Directory) Confirm(ctx context.Context, held Held) error {
 
 // Redeem is Confirm for a stored message that waits for a confirmation.
 func (d *Directory) Redeem(ctx context.Context, caller *identity.Caller, confirmationID, messageID string) error {
-	digest, round, _ := strings.Cut(strings.TrimPrefix(confirmationID, "cnf_"), "_")
 	_, err := retry(ctx, d, func(r *reading) (struct{}, error) {
-		return struct{}{}, r.redeem(caller.Subject, digest, round, messageID, true)
+		return struct{}{}, r.redeem(caller.Subject, confirmationID, messageID)
 	})
 	return err
 }
 
-func (r *reading) redeem(person, digest, round, messageID string, deduplicated bool) error {
-	id := "cnf_" + digest + "_" + round
+// redeem admits again the message that used the approval: its callers know that it will not run again.
+func (r *reading) redeem(person, id, messageID string) error {
 	asked, status, err := r.confirmation(person, id)
 	switch {
 	case err != nil:
@@ -145,9 +155,9 @@ func (r *reading) redeem(person, digest, round, messageID string, deduplicated b
 	case status == iamapi.Pending:
 		return r.remind(person, asked)
 	case status == iamapi.Approved:
-		asked.v.UsedBy, asked.v.UsedAt = messageID, r.now
+		asked.v.UsedBy = messageID
 		return save(r, asked)
-	case status == iamapi.Used && deduplicated && asked.v.UsedBy == messageID:
+	case status == iamapi.Used && asked.v.UsedBy == messageID:
 		return nil
 	case status == iamapi.Denied:
 		return about(id, a2a.AccessDenied, "CONFIRMATION_DENIED", "Access denied: the person turned this request down")
@@ -207,9 +217,6 @@ func contentOf(request *a2a.Request) (jsontext.Value, error) {
 	message.ID = ""
 	bare := a2a.Request{Op: a2a.SendMessage, Message: &message, Metadata: request.Metadata, Extra: request.Extra, ConfigExtra: request.ConfigExtra}
 	content := a2a.Member(bare.AppendRPC(nil, a2a.V1, ""), "params")
-	if len(content) > maxConfirmBytes {
-		return nil, a2a.Errorf(a2a.InvalidParams, "This message needs the person's confirmation, so it may be %d KiB at most", maxConfirmBytes>>10)
-	}
 	content = a2a.WithMember(content, "message", a2a.WithMember(a2a.Member(content, "message"), "messageId", nil))
 	if string(a2a.Member(content, "configuration")) == "{}" {
 		content = a2a.WithMember(content, "configuration", nil)

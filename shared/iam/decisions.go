@@ -14,9 +14,9 @@ func showConfirmation(person string, asked *record[ask], status string) iamapi.C
 	a := &asked.v
 	shown := iamapi.Confirmation{
 		ID: a.id(), Status: status, Person: person, Chain: a.Chain, Agent: a.Agent, Skill: a.Skill, Action: a.Action,
-		Request: a.Request, CreatedAt: a.CreatedAt, ExpiresAt: asked.item.Expires.UTC(),
+		Params: a.Merged, Request: a.Request, Extensions: a.Extensions, CreatedAt: a.CreatedAt, ExpiresAt: asked.item.Expires.UTC(),
 	}
-	if event, err := a2a.ParseEvent(a2a.WithMember(nil, "message", a2a.Member(a.Request, "message"))); err == nil {
+	if event, err := a2a.ParseEvent(a2a.WithMember(nil, "message", a2a.Member(a.Request, "message"))); err == nil && a.Merged == nil {
 		shown.Params = event.(*a2a.Message).Params()
 	}
 	return shown

@@ -121,8 +121,7 @@ func (x *request) delegation(action string) (*record[delegationRecord], error) {
 	if err != nil {
 		return nil, err
 	}
-	chain := append(slices.Clip(d.v.Above), link{Delegation: d.v.ID, Agent: d.v.Agent})
-	inChain := slices.ContainsFunc(chain, func(l link) bool {
+	inChain := slices.ContainsFunc(d.v.chain(""), func(l link) bool {
 		return x.is(identity.Agent, l.Agent) || x.caller.Kind == identity.Delegated && x.caller.Delegation == l.Delegation
 	})
 	if d.stored() && (inChain || x.is(identity.Person, d.v.Person) || action != "" && x.may(action, "Delegation", d.v.ID)) {

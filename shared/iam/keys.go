@@ -26,13 +26,21 @@ func (x *request) createKey(in iamapi.NewKey) (iamapi.Key, error) {
 	if err := cmp.Or(err, checkText("name", in.Name), checkLimit("scopes", in.Scopes)); err != nil {
 		return iamapi.Key{}, err
 	}
+	// Once an agent of gate.yaml can act, its id is its own for good: no agent of
+	// the API may inherit its tasks and its place in policies, or come back under it.
+	if a.Configured && (!a.record.stored() || a.record.v.Registration != nil) {
+		a.record.v.Registration = nil
+		if err := save(x.reading, a.record); err != nil {
+			return iamapi.Key{}, err
+		}
+	}
 	key := &record[keyRecord]{
 		item: table.Item{Key: keyKey(a.ID, newID()), Expires: x.until(life, time.Time{})},
-		v:    keyRecord{Name: in.Name, Scopes: in.Scopes, CreatedBy: x.caller.Subject, CreatedAt: x.second(), Configured: a.Configured},
+		v:    keyRecord{Name: in.Name, Scopes: in.Scopes, CreatedBy: x.caller.Subject, CreatedAt: x.second(), Configured: a.Configured, BySponsor: x.sponsors(a)},
 	}
 	shown := showKey(key)
 	shown.Secret, key.v.Hash = mint(keyLabel, key.item.Key, []table.Key{agentKey(a.ID), personKey(a.Sponsor)})
-	err = saveUpTo(x.reading, key, maxKeys, func(k *keyRecord) bool { return k.Configured == a.Configured })
+	err = saveUpTo(x.reading, key, maxKeys, func(k *keyRecord) bool { return k.opens(a) })
 	return shown, limited(err, maxKeys, "keys for one agent; revoke one first")
 }
 
@@ -50,7 +58,7 @@ func (x *request) listKeys(iamapi.None) (page iamapi.Page[iamapi.Key], err error
 	}
 	keys, err := query[keyRecord](x.reading, keyKey(a.ID, "").Partition, "", 0)
 	for _, key := range keys {
-		if key.v.Configured == a.Configured {
+		if key.v.opens(a) {
 			page.Items = append(page.Items, showKey(key))
 		}
 	}

@@ -2,6 +2,7 @@ package iam
 
 import (
 	"crypto/rand"
+	"slices"
 	"strings"
 	"time"
 
@@ -46,7 +47,7 @@ func newID() string { return strings.ToLower(rand.Text()[:idLength]) }
 const idLength = 20
 
 // An agentRecord is an agent's registration and state. An agent of gate.yaml has
-// only state, and no item until it is first suspended.
+// only state, and no item until it first gets a key or is suspended.
 type agentRecord struct {
 	Registration *iamapi.Registration `json:"registration,omitzero"`
 	Suspended    bool                 `json:"suspended,omitzero"`
@@ -73,6 +74,13 @@ type keyRecord struct {
 	// Configured, here and in a delegation, says which agent of that id it was
 	// made for: gate.yaml may later take over an id that the API registered.
 	Configured bool `json:"configured,omitzero"`
+	// BySponsor says that CreatedBy was the sponsor, so the key ends if another takes over.
+	BySponsor bool `json:"bySponsor,omitzero"`
+}
+
+// opens reports whether a key that is stored is still one of the agent's.
+func (k *keyRecord) opens(a *agent) bool {
+	return k.Configured == a.Configured && (!k.BySponsor || k.CreatedBy == a.Sponsor)
 }
 
 type sessionRecord struct {
@@ -88,6 +96,11 @@ type delegationRecord struct {
 	Above []link `json:"above,omitempty"`
 	// Asked marks one that began as an agent's request.
 	Asked bool `json:"asked,omitzero"`
+}
+
+// chain returns the links down to this delegation, whose agent acts with the key.
+func (d *delegationRecord) chain(keyID string) []link {
+	return append(slices.Clip(d.Above), link{d.ID, d.Agent, keyID})
 }
 
 // A link is one agent's part in a chain: its delegation, and the key it acted with.

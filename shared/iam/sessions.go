@@ -75,7 +75,7 @@ func (x *request) handOff(in iamapi.Grant) (iamapi.Delegation, error) {
 		return iamapi.Delegation{}, err
 	}
 	d.v.Parent, d.v.Scopes, d.v.Confirm = parent.v.ID, parent.v.Scopes, parent.v.Confirm
-	d.v.Above = append(parent.v.Above, link{parent.v.ID, parent.v.Agent, x.caller.KeyID})
+	d.v.Above = parent.v.chain(x.caller.KeyID)
 	if limit := parent.v.Handoff; limit.Depth > 1 {
 		d.v.Handoff = &iamapi.HandoffLimit{Agents: limit.Agents, Depth: limit.Depth - 1}
 	}

@@ -1,6 +1,7 @@
 package iam
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -49,7 +50,7 @@ func (r *reading) actingWith(caller *identity.Caller, agentID, keyID string) (*a
 	if err != nil {
 		return nil, err
 	}
-	if !key.stored() || key.v.Configured != a.Configured {
+	if !key.stored() || !key.v.opens(a) {
 		return nil, lapsed("the key of the agent %s has expired or been revoked", agentID)
 	}
 	if key.v.Scopes != nil {
@@ -79,37 +80,49 @@ func (r *reading) agentCaller(agentID, keyID string) (*identity.Caller, error) {
 // delegatedCaller returns the agent of a delegation as it stands, acting for the
 // person. Every link of the chain adds its limits, so authority can only narrow.
 func (r *reading) delegatedCaller(delegationID, keyID string) (*identity.Caller, error) {
-	last, err := get[delegationRecord](r, delegationKey(delegationID))
+	caller, chain, err := r.delegated(delegationID, keyID)
 	if err != nil {
 		return nil, err
-	} else if !last.stored() {
-		return nil, lapsed("the delegation has expired")
+	}
+	for _, l := range chain {
+		if _, err := r.actingWith(caller, l.Agent, l.Key); err != nil {
+			return nil, err
+		}
+	}
+	return caller, nil
+}
+
+// delegated checks a delegation's chain and its person, and leaves the keys and
+// boundaries to [reading.delegatedCaller].
+func (r *reading) delegated(delegationID, keyID string) (*identity.Caller, []link, error) {
+	last, err := get[delegationRecord](r, delegationKey(delegationID))
+	if err != nil || !last.stored() {
+		return nil, nil, cmp.Or(err, lapsed("the delegation has expired"))
 	}
 	caller := &identity.Caller{
 		Kind: identity.Delegated, Subject: last.v.Person, Tenant: r.opts.Config.Organization.ID,
 		Delegation: delegationID, Expires: last.v.ExpiresAt,
 	}
-	chain := append(slices.Clip(last.v.Above), link{delegationID, last.v.Agent, keyID})
-	wanted := []table.Key{personKey(caller.Subject)}
+	chain, wanted := last.v.chain(keyID), []table.Key{personKey(caller.Subject)}
 	for _, l := range chain {
 		wanted = append(wanted, delegationKey(l.Delegation), agentKey(l.Agent), keyKey(l.Agent, l.Key))
 	}
 	if err := r.fetch(wanted...); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 
 	for _, l := range chain {
 		d, err := get[delegationRecord](r, delegationKey(l.Delegation))
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		} else if status := r.ownStatus(d); status != iamapi.Active {
-			return nil, lapsed("the delegation to %s is %s", l.Agent, status)
+			return nil, nil, lapsed("the delegation to %s is %s", l.Agent, status)
 		}
-		a, err := r.actingWith(caller, l.Agent, l.Key)
+		a, err := r.working(l.Agent)
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		} else if !a.Delegable || a.Configured != d.v.Configured {
-			return nil, lapsed("the agent %s may no longer act for people", l.Agent)
+			return nil, nil, lapsed("the agent %s may no longer act for people", l.Agent)
 		}
 		caller.Chain, caller.Confirm = append(caller.Chain, l.Agent), union(caller.Confirm, d.v.Confirm)
 		caller.Limits = append(caller.Limits, identity.Limit{Source: "the delegation to " + l.Agent, Patterns: d.v.Scopes})
@@ -118,14 +131,14 @@ func (r *reading) delegatedCaller(delegationID, keyID string) (*identity.Caller,
 	person, err := get[personRecord](r, personKey(caller.Subject))
 	switch {
 	case err != nil:
-		return nil, err
+		return nil, nil, err
 	case person.v.Disabled:
-		return nil, lapsed("the person is disabled")
+		return nil, nil, lapsed("the person is disabled")
 	case !r.now.Before(person.v.AsOf.Add(r.opts.Config.GroupsMaxAge)):
-		return nil, lapsed("the person's groups are out of date; they must sign in at %s/console", r.opts.BaseURL())
+		return nil, nil, lapsed("the person's groups are out of date; they must sign in at %s/console", r.opts.BaseURL())
 	}
 	caller.Groups = person.v.Groups
-	return caller, nil
+	return caller, chain, nil
 }
 
 // ownStatus is a delegation's status, leaving aside those above it.
@@ -142,11 +155,12 @@ func union(a, b []string) []string {
 }
 
 // Veto says whether a served agent is stopped, or its caller is a disabled person,
-// in one round trip. The caller may be nil. An [*a2a.Error] is the refusal.
+// in one round trip. A token that this stack issued takes more, as its delegation
+// is checked too. The caller may be nil. An [*a2a.Error] is the refusal.
 func (d *Directory) Veto(ctx context.Context, served *config.Agent, caller *identity.Caller) error {
 	r := d.read(ctx)
 	wanted := []table.Key{agentKey(served.ID), personKey(served.Sponsor)}
-	if caller != nil && caller.Kind == identity.Person {
+	if caller != nil && (caller.Kind == identity.Person || caller.Kind == identity.Client && caller.Subject != "") {
 		wanted = append(wanted, personKey(caller.Subject))
 	}
 	if err := r.fetch(wanted...); err != nil {
@@ -155,12 +169,16 @@ func (d *Directory) Veto(ctx context.Context, served *config.Agent, caller *iden
 	if _, err := r.working(served.ID); err != nil {
 		return refusing(err, "AGENT_SUSPENDED", "This agent is suspended")
 	}
+	if caller != nil && caller.Kind == identity.Foreign && caller.Issuer == d.opts.BaseURL() {
+		_, _, err := r.delegated(caller.Delegation, "")
+		return denying(err)
+	}
 	if len(wanted) == 2 {
 		return nil
 	}
 	person, err := get[personRecord](r, wanted[2])
 	if err == nil && person.v.Disabled {
-		return refusing(lapse(""), "ACCESS_DENIED", "Access denied: an administrator has disabled you")
+		return denying(lapse("an administrator has disabled you"))
 	}
 	return err
 }
@@ -171,6 +189,11 @@ func refusing(err error, reason, message string) error {
 		return &a2a.Error{Code: a2a.AccessDenied, Reason: reason, Message: message}
 	}
 	return err
+}
+
+// denying is refusing in the lapse's own words.
+func denying(err error) error {
+	return refusing(err, "ACCESS_DENIED", fmt.Sprint("Access denied: ", err))
 }
 
 // Current returns a caller as it stands now, for work that was accepted earlier.
@@ -189,7 +212,7 @@ func (d *Directory) Current(ctx context.Context, served *config.Agent, caller *i
 		return caller, nil
 	}
 	if err != nil {
-		return nil, refusing(err, "ACCESS_DENIED", "Access denied: "+err.Error())
+		return nil, denying(err)
 	}
 	current.Tenant = caller.Tenant
 	return current, nil

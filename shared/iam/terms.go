@@ -2,7 +2,6 @@ package iam
 
 import (
 	"cmp"
-	"slices"
 
 	"github.com/a2agate/a2agate/shared/iam/iamapi"
 )
@@ -10,12 +9,11 @@ import (
 const maxHandoffDepth = 3
 
 func checkTerms(t iamapi.Terms) error {
-	if h := t.Handoff; h != nil && (h.Depth < 0 || h.Depth > maxHandoffDepth) {
+	h := cmp.Or(t.Handoff, &iamapi.HandoffLimit{})
+	if h.Depth < 0 || h.Depth > maxHandoffDepth {
 		return invalid("handoff.depth must be from 1 to %d, or 0 for no hand-offs", maxHandoffDepth)
-	} else if h != nil {
-		return cmp.Or(checkWords("handoff.agents", h.Agents), checkLimit("scopes", t.Scopes), checkWords("confirm", t.Confirm))
 	}
-	return cmp.Or(checkLimit("scopes", t.Scopes), checkWords("confirm", t.Confirm))
+	return cmp.Or(checkWords("handoff.agents", h.Agents), checkLimit("scopes", t.Scopes), checkWords("confirm", t.Confirm))
 }
 
 // setTerms gives a first delegation its terms.
@@ -55,9 +53,9 @@ func narrow(d *iamapi.Delegation, t iamapi.Terms) error {
 	case d.Handoff == nil || h.Depth > d.Handoff.Depth || !within(h.Agents, d.Handoff.Agents):
 		return forbidden("handoff may only narrow, in its agents and its depth")
 	case len(h.Agents) == 0:
-		d.Handoff = &iamapi.HandoffLimit{Agents: d.Handoff.Agents, Depth: h.Depth}
+		d.Handoff.Depth = h.Depth
 	default:
-		d.Handoff = &iamapi.HandoffLimit{Agents: slices.Clone(h.Agents), Depth: h.Depth}
+		d.Handoff = h
 	}
 	return nil
 }

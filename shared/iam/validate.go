@@ -20,9 +20,11 @@ func isWord(text string) bool {
 }
 
 // checkText refuses what could disguise itself where a person reads it.
-func checkText(member, text string) error {
-	if len(text) > maxTextBytes || strings.ContainsFunc(text, func(r rune) bool { return unicode.In(r, unicode.Cc, unicode.Bidi_Control) }) {
-		return invalid("%s must be one line of up to %d bytes", member, maxTextBytes)
+func checkText(member string, texts ...string) error {
+	for _, text := range texts {
+		if len(text) > maxTextBytes || strings.ContainsFunc(text, func(r rune) bool { return unicode.In(r, unicode.Cc, unicode.Bidi_Control) }) {
+			return invalid("%s must be one line of up to %d bytes", member, maxTextBytes)
+		}
 	}
 	return nil
 }

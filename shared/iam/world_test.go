@@ -58,6 +58,8 @@ type world struct {
 	ctx   context.Context //nolint:containedctx // the test's
 	admin *iamapi.Client
 
+	described *description
+
 	ahead atomic.Int64
 	runs  atomic.Int64
 	// relay is the code of the skill of that name.
@@ -77,7 +79,10 @@ func newWorld(t *testing.T, adjust ...func(*app.Platform)) *world {
 func newWorldOf(t *testing.T, config string, adjust ...func(*app.Platform)) *world {
 	t.Helper()
 	w := &world{t: t, ctx: t.Context(), secrets: map[string]string{}}
-	work := hosted.Func(func(_ context.Context, call *hosted.Call, _ map[string]any) (string, error) {
+	work := hosted.Func(func(_ context.Context, call *hosted.Call, in map[string]any) (string, error) {
+		if in["ask"] == true {
+			return "", hosted.NeedInput("Sure?")
+		}
 		w.runs.Add(1)
 		return call.Caller.Subject, nil
 	})
@@ -105,6 +110,7 @@ func newWorldOf(t *testing.T, config string, adjust ...func(*app.Platform)) *wor
 			return w.secrets[name], nil
 		}
 	}}, adjust...)...)
+	w.described = describe(t, w.Bearer("").Do("GET", iamapi.Prefix+"/openapi.json", ""))
 	w.admin = w.person("root", "admins")
 	return w
 }
@@ -117,7 +123,12 @@ func (w *world) told() []iam.Notice {
 	return slices.Clone(w.notices)
 }
 
-func (w *world) api(credential string) *iamapi.Client { return iamapi.NewClient(w.URL, credential) }
+// api returns a client whose every exchange is checked against the OpenAPI description.
+func (w *world) api(credential string) *iamapi.Client {
+	client := iamapi.NewClient(w.URL, credential)
+	client.HTTP.Transport = w.described
+	return client
+}
 
 func (w *world) person(name string, groups ...string) *iamapi.Client {
 	return w.api(w.Person(name, groups...).Token)

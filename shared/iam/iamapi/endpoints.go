@@ -21,7 +21,7 @@ var (
 	DisablePerson = Endpoint[None, Person]{"disablePerson", "POST", "/people/{person}/disable", "Stop a person, their delegations and the agents that they sponsor. Needs iam:people:update."}
 	EnablePerson  = Endpoint[None, Person]{"enablePerson", "POST", "/people/{person}/enable", "Undo disablePerson. Needs iam:people:update."}
 
-	RegisterAgent = Endpoint[NewAgent, Agent]{"registerAgent", "POST", "/agents", "Register an agent. Needs iam:agents:create; another sponsor, or groups that the caller is not in, need iam:agents:update too."}
+	RegisterAgent = Endpoint[NewAgent, Agent]{"registerAgent", "POST", "/agents", "Register an agent. Needs iam:agents:create; another sponsor, or any group, needs iam:agents:update too."}
 	ListAgents    = Endpoint[None, Page[Agent]]{"listAgents", "GET", "/agents", "List the agents that the caller sponsors, could delegate to, or has iam:agents:read on."}
 	GetAgent      = Endpoint[None, Agent]{"getAgent", "GET", "/agents/{agent}", "Show an agent that listAgents would list."}
 	UpdateAgent   = Endpoint[AgentChange, Agent]{"updateAgent", "PATCH", "/agents/{agent}", "Change an agent. Needs iam:agents:update; its sponsor may rename it and narrow its rights."}

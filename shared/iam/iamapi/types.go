@@ -216,15 +216,16 @@ type Token struct {
 
 // A Confirmation is a request that waits for its person's word.
 type Confirmation struct {
-	ID        string         `json:"id"`
-	Status    string         `json:"status" jsonschema:"pending, approved, denied or used"`
-	Person    string         `json:"person"`
-	Chain     []string       `json:"chain" jsonschema:"the agents acting for the person, the one asking last"`
-	Agent     string         `json:"agent" jsonschema:"the agent that is being called"`
-	Skill     string         `json:"skill,omitempty"`
-	Action    string         `json:"action"`
-	Params    jsontext.Value `json:"params,omitzero" jsonschema:"the skill's parameters, as found in the request"`
-	Request   jsontext.Value `json:"request" jsonschema:"all that an approval admits: the message without its messageId, and the request's metadata"`
-	CreatedAt time.Time      `json:"createdAt"`
-	ExpiresAt time.Time      `json:"expiresAt"`
+	ID         string         `json:"id"`
+	Status     string         `json:"status" jsonschema:"pending, approved, denied or used"`
+	Person     string         `json:"person"`
+	Chain      []string       `json:"chain" jsonschema:"the agents acting for the person, the one asking last"`
+	Agent      string         `json:"agent" jsonschema:"the agent that is being called"`
+	Skill      string         `json:"skill,omitempty"`
+	Action     string         `json:"action"`
+	Params     jsontext.Value `json:"params,omitzero" jsonschema:"the skill's parameters; for a hosted follow-up, with those of the earlier turns"`
+	Request    jsontext.Value `json:"request" jsonschema:"all that an approval admits: the message without its messageId, and the request's metadata"`
+	Extensions []string       `json:"extensions,omitempty" jsonschema:"the extensions that the request asks for, which an approval binds too"`
+	CreatedAt  time.Time      `json:"createdAt"`
+	ExpiresAt  time.Time      `json:"expiresAt"`
 }
