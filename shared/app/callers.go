@@ -6,6 +6,7 @@ import (
 	"net/http"
 
 	"github.com/a2agate/a2agate/shared/config"
+	"github.com/a2agate/a2agate/shared/console"
 	"github.com/a2agate/a2agate/shared/delegation"
 	"github.com/a2agate/a2agate/shared/iam"
 	"github.com/a2agate/a2agate/shared/iam/iamapi"
@@ -14,8 +15,8 @@ import (
 	"github.com/a2agate/a2agate/shared/policy"
 )
 
-// MountIAM serves the API that manages agents, keys, delegations and confirmations.
-// People sign in as login says, or with nil at the configuration's issuer.
+// MountIAM serves the API that manages agents, keys, delegations and confirmations,
+// and the console. People sign in as login says, or with nil at the configuration's issuer.
 func (s *Stack) MountIAM(routes *Routes, login iam.LoginSource) error {
 	policies, err := policy.Parse(s.Config.Policy, s.Config.PolicyText)
 	if err != nil {
@@ -31,6 +32,12 @@ func (s *Stack) MountIAM(routes *Routes, login iam.LoginSource) error {
 	api := iam.NewAPI(s.directory, policies, resolverFor(nil), s.Platform.Signer)
 	api.ServeLogin(login)
 	routes.Handle(iamapi.Prefix+"/", api)
+	pages := console.Handler(func(r *http.Request) string {
+		found, _ := login(r) // the page asks for itself, and shows the failure
+		return found.TokenURL
+	})
+	routes.Handle(console.Path, pages)
+	routes.Handle(console.Path+"/", pages)
 	return nil
 }
 
