@@ -1,5 +1,5 @@
 # Each is a folder of functions/. `sam build` asks for build-<Name>Function.
-FUNCTIONS := card rpc jwks worker
+FUNCTIONS := card iam jwks rpc worker
 
 LINTER_VERSION := 2.12.2
 LINTER := .tools/bin/golangci-lint
@@ -50,10 +50,11 @@ deploy: ## Build and deploy, with a user pool unless gate.yaml lists issuers; ta
 	sam build
 	sam deploy --parameter-overrides UserPool=$(USER_POOL) $(PARAMETERS)
 
-integration: build build-host ## Test the binaries and the template against stand-ins for AWS (Linux, npm, micromamba)
+INTEGRATION_PACKAGES = $(sort $(dir $(shell grep -rl --include='*_test.go' '^//go:build.*integration' ./e2e)))
+
+integration: build build-host ## Test against stand-ins for AWS, other SDKs and a browser (Linux, npm, micromamba, Chromium)
 	e2e/integration/install.sh
-	npm ci --prefix e2e/peers --ignore-scripts --no-audit --no-fund
-	go test -tags integration -count=1 ./e2e/upstream ./e2e/integration
+	go test -tags integration -count=1 $(INTEGRATION_PACKAGES)
 
 simulate: ## Run the fault simulation on 1,000 seeds
 	go test ./e2e/simulation -count=1 -seeds 1000

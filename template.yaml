@@ -12,7 +12,13 @@ Parameters:
   AdminEmail:
     Type: String
     Default: ""
-    Description: Where the administrator's invitation goes. If empty, set their password with the AWS CLI
+    Description: Where the administrator's invitation and notices go. If empty, set their password with the AWS CLI
+    AllowedPattern: '([^@\s]+@[^@\s]+)?'
+    ConstraintDescription: must be an email address, or empty
+  AlarmEmail:
+    Type: String
+    Default: ""
+    Description: Where alarms go
     AllowedPattern: '([^@\s]+@[^@\s]+)?'
     ConstraintDescription: must be an email address, or empty
   UserPool:
@@ -20,12 +26,40 @@ Parameters:
     Default: create
     AllowedValues: [create, none]
     Description: Whether to create a Cognito pool. Choose none when gate.yaml lists issuers
+  DomainName:
+    Type: String
+    Default: ""
+    Description: A domain to serve the API at, such as agents.example.com
+    AllowedPattern: '([a-z0-9-]+(\.[a-z0-9-]+)+)?'
+    ConstraintDescription: must be a host name in lower case, or empty
+  HostedZoneId:
+    Type: String
+    Default: ""
+    Description: The Route 53 zone of DomainName, if the stack is to make its record
+    AllowedPattern: "(Z[A-Z0-9]+)?"
+    ConstraintDescription: must be the id of a hosted zone, or empty
+  CertificateArn:
+    Type: String
+    Default: ""
+    Description: A certificate for DomainName, in this region. If empty, the stack gets one through HostedZoneId
+    AllowedPattern: "(arn:[a-z-]+:acm:[a-z0-9-]+:[0-9]{12}:certificate/[a-z0-9-]+)?"
+    ConstraintDescription: must be the ARN of a certificate in ACM, or empty
   PublicUrl:
     Type: String
     Default: ""
-    Description: The base URL that callers use, if it is not the API's stage URL
+    Description: The base URL that callers use, if a proxy of your own stands before the API
     AllowedPattern: "(https://[A-Za-z0-9.:-]+(/[A-Za-z0-9._~-]+)*)?"
     ConstraintDescription: must be an https URL with no slash at the end, or empty
+  RequestsPerSecond:
+    Type: Number
+    Default: 500
+    MinValue: 1
+    Description: The steady rate, over all callers, above which a route answers 429
+  RequestBurst:
+    Type: Number
+    Default: 1000
+    MinValue: 1
+    Description: How many requests may come at once beyond that rate
   SigningKeyArn:
     Type: String
     Default: ""
@@ -83,10 +117,19 @@ Rules:
     Assertions:
       - Assert: !Not [!Equals [!Ref SecurityGroupIds, ""]]
         AssertDescription: SubnetIds needs SecurityGroupIds
+  DomainHasCertificate:
+    RuleCondition: !Not [!Equals [!Ref DomainName, ""]]
+    Assertions:
+      - Assert: !Or [!Not [!Equals [!Ref CertificateArn, ""]], !Not [!Equals [!Ref HostedZoneId, ""]]]
+        AssertDescription: DomainName needs CertificateArn, HostedZoneId or both
 
 Conditions:
   HasPool: !Equals [!Ref UserPool, create]
   HasAdminEmail: !Not [!Equals [!Ref AdminEmail, ""]]
+  HasAlarmEmail: !Not [!Equals [!Ref AlarmEmail, ""]]
+  HasDomain: !Not [!Equals [!Ref DomainName, ""]]
+  MakesRecord: !And [!Condition HasDomain, !Not [!Equals [!Ref HostedZoneId, ""]]]
+  MakesCertificate: !And [!Condition HasDomain, !Equals [!Ref CertificateArn, ""]]
   HasPublicUrl: !Not [!Equals [!Ref PublicUrl, ""]]
   SignsWithOtherKey: !Not [!Equals [!Ref SigningKeyArn, ""]]
   PublishesOtherKeys: !Not [!Equals [!Ref OtherKeyArns, ""]]
@@ -103,9 +146,14 @@ Globals:
     Timeout: 15
     Environment:
       Variables:
-        # If this is empty, a function behind the API takes the stage URL from
-        # its event: referring to the API here would be a cycle.
-        PUBLIC_URL: !Ref PublicUrl
+        PUBLIC_URL: &baseUrl !If
+          - HasPublicUrl
+          - !Ref PublicUrl
+          - !If
+            - HasDomain
+            - !Sub https://${DomainName}
+            - !Sub https://${Api}.execute-api.${AWS::Region}.${AWS::URLSuffix}/live
+        STACK_NAME: !Ref AWS::StackName
         ADMIN_USERNAME: !Ref AdminUsername
         COGNITO_ISSUER: !If [HasPool, !GetAtt Pool.ProviderURL, ""]
         COGNITO_PERSON_CLIENT: !If [HasPool, !Ref PersonClient, ""]
@@ -115,12 +163,20 @@ Globals:
 Resources:
   # ---- The API. Only a definition body can ask for response streaming.
 
+  # The functions and the people's client refer to the API for its URL. So the API
+  # spells out each function's ARN from its name: a reference would be a cycle.
   Api:
     Type: AWS::Serverless::Api
     Properties:
+      Name: !Ref AWS::StackName
       StageName: live
       EndpointConfiguration: {Type: REGIONAL}
       OpenApiVersion: 3.0.1
+      MethodSettings:
+        - ResourcePath: /*
+          HttpMethod: "*"
+          ThrottlingRateLimit: !Ref RequestsPerSecond
+          ThrottlingBurstLimit: !Ref RequestBurst
       DefinitionBody:
         openapi: 3.0.1
         info: {title: !Ref AWS::StackName, version: "1"}
@@ -130,6 +186,10 @@ Resources:
           MISSING_AUTHENTICATION_TOKEN:
             statusCode: "404"
             responseTemplates: {application/json: '{"message":"Not found"}'}
+          THROTTLED:
+            statusCode: "429"
+            responseParameters: {gatewayresponse.header.Retry-After: "'1'"}
+            responseTemplates: {application/json: '{"message":"Too many requests"}'}
         paths:
           /.well-known/agent-card.json:
             x-amazon-apigateway-any-method: &card
@@ -137,7 +197,7 @@ Resources:
               x-amazon-apigateway-integration:
                 type: aws_proxy
                 httpMethod: POST
-                uri: !Sub arn:${AWS::Partition}:apigateway:${AWS::Region}:lambda:path/2015-03-31/functions/${CardFunction.Arn}/invocations
+                uri: !Sub arn:${AWS::Partition}:apigateway:${AWS::Region}:lambda:path/2015-03-31/functions/arn:${AWS::Partition}:lambda:${AWS::Region}:${AWS::AccountId}:function:${AWS::StackName}-card/invocations
           /.well-known/agent.json:
             x-amazon-apigateway-any-method: *card
           /agents/{id}/.well-known/agent-card.json:
@@ -154,7 +214,7 @@ Resources:
                 httpMethod: POST
                 responseTransferMode: STREAM
                 timeoutInMillis: 900000
-                uri: !Sub arn:${AWS::Partition}:apigateway:${AWS::Region}:lambda:path/2021-11-15/functions/${RpcFunction.Arn}/response-streaming-invocations
+                uri: !Sub arn:${AWS::Partition}:apigateway:${AWS::Region}:lambda:path/2021-11-15/functions/arn:${AWS::Partition}:lambda:${AWS::Region}:${AWS::AccountId}:function:${AWS::StackName}-rpc/response-streaming-invocations
           /rest/{proxy+}:
             parameters: [&proxy {name: proxy, in: path, required: true, schema: {type: string}}]
             x-amazon-apigateway-any-method: *rpc
@@ -176,12 +236,60 @@ Resources:
               x-amazon-apigateway-integration:
                 type: aws_proxy
                 httpMethod: POST
-                uri: !Sub arn:${AWS::Partition}:apigateway:${AWS::Region}:lambda:path/2015-03-31/functions/${JwksFunction.Arn}/invocations
+                uri: !Sub arn:${AWS::Partition}:apigateway:${AWS::Region}:lambda:path/2015-03-31/functions/arn:${AWS::Partition}:lambda:${AWS::Region}:${AWS::AccountId}:function:${AWS::StackName}-jwks/invocations
+          /iam/{proxy+}:
+            parameters: [*proxy]
+            x-amazon-apigateway-any-method: &iam
+              responses: {default: {description: The function's answer}}
+              x-amazon-apigateway-integration:
+                type: aws_proxy
+                httpMethod: POST
+                uri: !Sub arn:${AWS::Partition}:apigateway:${AWS::Region}:lambda:path/2015-03-31/functions/arn:${AWS::Partition}:lambda:${AWS::Region}:${AWS::AccountId}:function:${AWS::StackName}-iam/invocations
+          /console:
+            x-amazon-apigateway-any-method: *iam
+          /console/{proxy+}:
+            parameters: [*proxy]
+            x-amazon-apigateway-any-method: *iam
           # On a route that it does not know, API Gateway takes a bearer token for a
           # broken AWS signature and answers 403. The card function says 404.
+          /:
+            x-amazon-apigateway-any-method: *card
           /{proxy+}:
             parameters: [*proxy]
             x-amazon-apigateway-any-method: *card
+
+  # ---- The custom domain, if there is one.
+
+  Certificate:
+    Type: AWS::CertificateManager::Certificate
+    Condition: MakesCertificate
+    Properties:
+      DomainName: !Ref DomainName
+      ValidationMethod: DNS
+      DomainValidationOptions: [{DomainName: !Ref DomainName, HostedZoneId: !Ref HostedZoneId}]
+
+  Domain:
+    Type: AWS::ApiGateway::DomainName
+    Condition: HasDomain
+    Properties:
+      DomainName: !Ref DomainName
+      EndpointConfiguration: {Types: [REGIONAL]}
+      RegionalCertificateArn: !If [MakesCertificate, !Ref Certificate, !Ref CertificateArn]
+      SecurityPolicy: TLS_1_2
+
+  DomainMapping:
+    Type: AWS::ApiGateway::BasePathMapping
+    Condition: HasDomain
+    Properties: {DomainName: !Ref Domain, RestApiId: !Ref Api, Stage: !Ref Api.Stage}
+
+  DomainRecord:
+    Type: AWS::Route53::RecordSet
+    Condition: MakesRecord
+    Properties:
+      HostedZoneId: !Ref HostedZoneId
+      Name: !Ref DomainName
+      Type: A
+      AliasTarget: {DNSName: !GetAtt Domain.RegionalDomainName, HostedZoneId: !GetAtt Domain.RegionalHostedZoneId}
 
   # ---- card
 
@@ -189,6 +297,7 @@ Resources:
     Type: AWS::Serverless::Function
     Metadata: {BuildMethod: makefile}
     Properties:
+      FunctionName: !Sub ${AWS::StackName}-card
       Description: Serves signed agent cards
       CodeUri: .
       Role: !GetAtt CardRole.Arn
@@ -201,6 +310,7 @@ Resources:
       Environment:
         Variables:
           SIGNING_KEY_ID: &signingKey !If [SignsWithOtherKey, !Ref SigningKeyArn, !GetAtt SigningKey.Arn]
+          TABLE_NAME: !Ref Table
 
   CardLogs:
     Type: AWS::Logs::LogGroup
@@ -248,9 +358,16 @@ Resources:
                   Condition:
                     "Null": {lambda:SourceFunctionArn: "true"}
                 - !Ref AWS::NoValue
-              - Effect: Allow
+              - &sign
+                Effect: Allow
                 Action: [kms:Sign, kms:GetPublicKey]
                 Resource: *signingKey
+              # A suspended agent gets no card.
+              - Effect: Allow
+                Action: dynamodb:BatchGetItem
+                Resource: !GetAtt Table.Arn
+                Condition:
+                  ForAllValues:StringLike: {dynamodb:LeadingKeys: ["iam#*"]}
 
   CardPermission:
     Type: AWS::Lambda::Permission
@@ -266,6 +383,7 @@ Resources:
     Type: AWS::Serverless::Function
     Metadata: {BuildMethod: makefile}
     Properties:
+      FunctionName: !Sub ${AWS::StackName}-jwks
       Description: Serves the public keys
       CodeUri: .
       Role: !GetAtt JwksRole.Arn
@@ -311,12 +429,75 @@ Resources:
       Principal: apigateway.amazonaws.com
       SourceArn: !Sub arn:${AWS::Partition}:execute-api:${AWS::Region}:${AWS::AccountId}:${Api}/*
 
+  # ---- iam
+
+  IamFunction:
+    Type: AWS::Serverless::Function
+    Metadata: {BuildMethod: makefile}
+    Properties:
+      FunctionName: !Sub ${AWS::StackName}-iam
+      Description: Manages agents, keys, delegations and confirmations, and serves the console
+      CodeUri: .
+      Role: !GetAtt IamRole.Arn
+      LoggingConfig: {LogGroup: !Ref IamLogs}
+      # As long as API Gateway waits for a reply that is not streamed.
+      Timeout: 29
+      Environment:
+        Variables:
+          SIGNING_KEY_ID: *signingKey
+          TABLE_NAME: !Ref Table
+          NOTICE_TOPIC_ARN: !Ref Notices
+
+  IamLogs:
+    Type: AWS::Logs::LogGroup
+    Properties:
+      LogGroupName: !Sub /a2agate/${AWS::StackName}/iam
+      RetentionInDays: !Ref LogRetentionDays
+
+  IamRole:
+    Type: AWS::IAM::Role
+    Properties:
+      AssumeRolePolicyDocument: *assumedByLambda
+      Policies:
+        - PolicyName: iam
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - Effect: Allow
+                Action: [logs:CreateLogStream, logs:PutLogEvents]
+                Resource: !GetAtt IamLogs.Arn
+              - *sign
+              # It reads what people are asked and what was done for them, and no task.
+              - Effect: Allow
+                Action: [dynamodb:GetItem, dynamodb:BatchGetItem, dynamodb:Query]
+                Resource: !GetAtt Table.Arn
+                Condition:
+                  ForAllValues:StringLike: {dynamodb:LeadingKeys: ["iam#*", "run#asks#*", "run#activity#*"]}
+              - Effect: Allow
+                Action: [dynamodb:Query, dynamodb:PutItem, dynamodb:UpdateItem, dynamodb:DeleteItem]
+                Resource: [!GetAtt Table.Arn, !Sub "${Table.Arn}/index/listing"]
+                Condition:
+                  ForAllValues:StringLike: {dynamodb:LeadingKeys: ["iam#*"]}
+              - &notify
+                Effect: Allow
+                Action: sns:Publish
+                Resource: !Ref Notices
+
+  IamPermission:
+    Type: AWS::Lambda::Permission
+    Properties:
+      Action: lambda:InvokeFunction
+      FunctionName: !Ref IamFunction
+      Principal: apigateway.amazonaws.com
+      SourceArn: !Sub arn:${AWS::Partition}:execute-api:${AWS::Region}:${AWS::AccountId}:${Api}/*
+
   # ---- rpc
 
   RpcFunction:
     Type: AWS::Serverless::Function
     Metadata: {BuildMethod: makefile}
     Properties:
+      FunctionName: !Sub ${AWS::StackName}-rpc
       Description: Answers A2A requests
       CodeUri: .
       Role: !GetAtt RpcRole.Arn
@@ -329,6 +510,7 @@ Resources:
           TABLE_NAME: !Ref Table
           BUCKET_NAME: !Ref Bucket
           QUEUE_URL: !Ref Queue
+          NOTICE_TOPIC_ARN: !Ref Notices
 
   RpcLogs:
     Type: AWS::Logs::LogGroup
@@ -349,7 +531,6 @@ Resources:
               - Effect: Allow
                 Action: [logs:CreateLogStream, logs:PutLogEvents]
                 Resource: !GetAtt RpcLogs.Arn
-              - *readSecrets
               - !If
                 - SignsForUpstreams
                 - Effect: Allow
@@ -387,10 +568,7 @@ Resources:
           TABLE_NAME: !Ref Table
           BUCKET_NAME: !Ref Bucket
           QUEUE_URL: !Ref Queue
-          PUBLIC_URL: &baseUrl !If
-            - HasPublicUrl
-            - !Ref PublicUrl
-            - !Sub https://${Api}.execute-api.${AWS::Region}.${AWS::URLSuffix}/live
+          NOTICE_TOPIC_ARN: !Ref Notices
       Events:
         Work:
           Type: SQS
@@ -419,11 +597,11 @@ Resources:
                 Action: [logs:CreateLogStream, logs:PutLogEvents]
                 Resource: !GetAtt WorkerLogs.Arn
               - Effect: Allow
-                Action: [sqs:ReceiveMessage, sqs:DeleteMessage, sqs:GetQueueAttributes]
+                Action: [sqs:ReceiveMessage, sqs:ChangeMessageVisibility, sqs:DeleteMessage, sqs:GetQueueAttributes]
                 Resource: !GetAtt Queue.Arn
 
   # Skills run inside rpc and worker, so this is all that a skill can do: no
-  # signing, and no item outside the run# partitions.
+  # signing, and no writing outside the run# partitions.
   RunTasksPolicy:
     Type: AWS::IAM::ManagedPolicy
     Properties:
@@ -431,16 +609,16 @@ Resources:
         Version: "2012-10-17"
         Statement:
           - Effect: Allow
-            Action:
-              - dynamodb:GetItem
-              - dynamodb:BatchGetItem
-              - dynamodb:Query
-              - dynamodb:PutItem
-              - dynamodb:UpdateItem
-              - dynamodb:DeleteItem
+            Action: [dynamodb:GetItem, dynamodb:Query, dynamodb:PutItem, dynamodb:UpdateItem, dynamodb:DeleteItem]
             Resource: [!GetAtt Table.Arn, !Sub "${Table.Arn}/index/listing"]
             Condition:
               ForAllValues:StringLike: {dynamodb:LeadingKeys: ["run#*"]}
+          # One batch may name both kinds of item, so one statement must allow both.
+          - Effect: Allow
+            Action: dynamodb:BatchGetItem
+            Resource: !GetAtt Table.Arn
+            Condition:
+              ForAllValues:StringLike: {dynamodb:LeadingKeys: ["run#*", "iam#*"]}
           - Effect: Allow
             Action: [s3:GetObject, s3:PutObject, s3:PutObjectTagging]
             Resource: !Sub ${Bucket.Arn}/*
@@ -451,6 +629,8 @@ Resources:
           - Effect: Allow
             Action: sqs:SendMessage
             Resource: !GetAtt Queue.Arn
+          - *notify
+          - *readSecrets
 
   # ---- State. What is retained outlives the stack, unless its creation fails.
 
@@ -532,7 +712,7 @@ Resources:
     Type: AWS::SQS::Queue
     Properties:
       SqsManagedSseEnabled: true
-      # Longer than the worker may run.
+      # Longer than the worker may run. It asks for a failed message sooner.
       VisibilityTimeout: 960
       RedrivePolicy: {deadLetterTargetArn: !GetAtt DeadLetters.Arn, maxReceiveCount: 5}
 
@@ -547,7 +727,7 @@ Resources:
     DeletionPolicy: RetainExceptOnCreate
     UpdateReplacePolicy: Retain
     Properties:
-      Description: !Sub Signs the agent cards of ${AWS::StackName}
+      Description: !Sub Signs the agent cards and delegation tokens of ${AWS::StackName}
       KeySpec: ECC_NIST_P256
       KeyUsage: SIGN_VERIFY
       KeyPolicy:
@@ -558,6 +738,106 @@ Resources:
             Principal: {AWS: !Sub "arn:${AWS::Partition}:iam::${AWS::AccountId}:root"}
             Action: kms:*
             Resource: "*"
+
+  # ---- Notices that an agent waits for a person.
+
+  Notices:
+    Type: AWS::SNS::Topic
+
+  # Without the filter, a subscriber gets everybody's notices.
+  AdminNotices:
+    Type: AWS::SNS::Subscription
+    Condition: HasAdminEmail
+    Properties:
+      TopicArn: !Ref Notices
+      Protocol: email
+      Endpoint: !Ref AdminEmail
+      FilterPolicy: {person: [!Ref AdminUsername]}
+
+  # ---- Alarms and the dashboard.
+
+  Alarms:
+    Type: AWS::SNS::Topic
+
+  AlarmsByEmail:
+    Type: AWS::SNS::Subscription
+    Condition: HasAlarmEmail
+    Properties: {TopicArn: !Ref Alarms, Protocol: email, Endpoint: !Ref AlarmEmail}
+
+  ServerErrorsAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmDescription: !Sub The API answered 5xx five times in five minutes. See the logs in /a2agate/${AWS::StackName}/
+      Namespace: AWS/ApiGateway
+      MetricName: 5XXError
+      Dimensions: [{Name: ApiName, Value: !Ref AWS::StackName}]
+      Statistic: Sum
+      Threshold: 5
+      ComparisonOperator: GreaterThanOrEqualToThreshold
+      Period: 300
+      EvaluationPeriods: 1
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref Alarms]
+
+  DeadLettersAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmDescription: Background work failed five times, and is in the dead-letter queue. The worker's log says why
+      Namespace: AWS/SQS
+      MetricName: ApproximateNumberOfMessagesVisible
+      Dimensions: [{Name: QueueName, Value: !GetAtt DeadLetters.QueueName}]
+      Statistic: Maximum
+      Threshold: 1
+      ComparisonOperator: GreaterThanOrEqualToThreshold
+      Period: 300
+      EvaluationPeriods: 1
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref Alarms]
+
+  SigningFailuresAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmDescription: KMS did not sign a card or a delegation token. The logs of card and iam say why
+      Namespace: a2agate
+      MetricName: SigningFailures
+      Dimensions: [{Name: Stack, Value: !Ref AWS::StackName}]
+      Statistic: Sum
+      Threshold: 1
+      ComparisonOperator: GreaterThanOrEqualToThreshold
+      Period: 300
+      EvaluationPeriods: 1
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref Alarms]
+
+  Dashboard:
+    Type: AWS::CloudWatch::Dashboard
+    Properties:
+      DashboardBody: !Sub |
+        {"widgets": [
+          {"type": "alarm", "width": 24, "height": 2, "properties": {"title": "Alarms",
+            "alarms": ["${ServerErrorsAlarm.Arn}", "${DeadLettersAlarm.Arn}", "${SigningFailuresAlarm.Arn}"]}},
+          {"type": "metric", "width": 8, "properties": {"title": "Decisions", "region": "${AWS::Region}", "stat": "Sum", "metrics": [
+            ["a2agate", "Allowed", "Stack", "${AWS::StackName}"],
+            ["a2agate", "Refused", "Stack", "${AWS::StackName}"],
+            ["a2agate", "RateLimited", "Stack", "${AWS::StackName}"]]}},
+          {"type": "metric", "width": 8, "properties": {"title": "By agent", "region": "${AWS::Region}", "metrics": [
+            [{"id": "agents", "expression": "SEARCH('{a2agate,Stack,Agent} Stack=\"${AWS::StackName}\" NOT MetricName=\"Latency\"', 'Sum', 300)"}]]}},
+          {"type": "metric", "width": 8, "properties": {"title": "Latency", "region": "${AWS::Region}", "metrics": [
+            ["a2agate", "Latency", "Stack", "${AWS::StackName}", {"stat": "p50"}],
+            ["a2agate", "Latency", "Stack", "${AWS::StackName}", {"stat": "p99"}]]}},
+          {"type": "metric", "width": 8, "properties": {"title": "API", "region": "${AWS::Region}", "stat": "Sum", "metrics": [
+            ["AWS/ApiGateway", "Count", "ApiName", "${AWS::StackName}"],
+            ["AWS/ApiGateway", "4XXError", "ApiName", "${AWS::StackName}"],
+            ["AWS/ApiGateway", "5XXError", "ApiName", "${AWS::StackName}"]]}},
+          {"type": "metric", "width": 8, "properties": {"title": "Failures", "region": "${AWS::Region}", "stat": "Sum", "metrics": [
+            ["a2agate", "Errors", "Stack", "${AWS::StackName}"],
+            ["a2agate", "SigningFailures", "Stack", "${AWS::StackName}"],
+            ["AWS/Lambda", "Throttles", "FunctionName", "${RpcFunction}", {"label": "rpc throttled"}],
+            ["AWS/Lambda", "Errors", "FunctionName", "${WorkerFunction}", {"label": "worker stopped"}]]}},
+          {"type": "metric", "width": 8, "properties": {"title": "Background work", "region": "${AWS::Region}", "stat": "Maximum", "metrics": [
+            ["AWS/SQS", "ApproximateNumberOfMessagesVisible", "QueueName", "${Queue.QueueName}", {"label": "waiting"}],
+            ["AWS/SQS", "ApproximateNumberOfMessagesVisible", "QueueName", "${DeadLetters.QueueName}", {"label": "dead letters"}]]}}
+        ]}
 
   # ---- The user pool, for a gate.yaml that lists no issuer.
 
@@ -613,7 +893,9 @@ Resources:
       AllowedOAuthFlowsUserPoolClient: true
       AllowedOAuthFlows: [code]
       AllowedOAuthScopes: [openid, !Sub "${Scopes}/triage", !Sub "${Scopes}/tickets"]
-      CallbackURLs: ["http://localhost:8765/callback"]
+      CallbackURLs:
+        - http://localhost:8765/callback
+        - &consoleUrl !Sub ["${Base}/console", Base: *baseUrl]
       ExplicitAuthFlows: [ALLOW_USER_PASSWORD_AUTH, ALLOW_USER_SRP_AUTH, ALLOW_REFRESH_TOKEN_AUTH]
       PreventUserExistenceErrors: ENABLED
       # With no list, a token could change every attribute, the recovery address too.
@@ -689,8 +971,14 @@ Outputs:
   RestUrl:
     Description: The root agent's HTTP+JSON endpoint
     Value: !Sub ["${Base}/rest", Base: *baseUrl]
+  ConsoleUrl:
+    Description: Where people confirm requests, and manage their delegations and agents
+    Value: *consoleUrl
+  IamUrl:
+    Description: The API for agents, keys, delegations and confirmations
+    Value: !Sub ["${Base}/iam/v1", Base: *baseUrl]
   JwksUrl:
-    Description: The keys that verify this stack's cards
+    Description: The keys that verify this stack's cards and delegation tokens
     Value: !Sub ["${Base}/.well-known/jwks.json", Base: *baseUrl]
   TrustedIssuers:
     Description: The issuer and JWKS URL by which others trust this stack
@@ -698,6 +986,19 @@ Outputs:
   StageUrl:
     Description: Where PublicUrl must lead
     Value: !Sub https://${Api}.execute-api.${AWS::Region}.${AWS::URLSuffix}/live
+  DomainTarget:
+    Condition: HasDomain
+    Description: Where the DNS record of DomainName must point
+    Value: !GetAtt Domain.RegionalDomainName
+  NoticeTopicArn:
+    Description: Notices for people. Subscribe with a filter on the attribute person
+    Value: !Ref Notices
+  AlarmTopicArn:
+    Description: Where alarms are published
+    Value: !Ref Alarms
+  DashboardUrl:
+    Description: The stack's dashboard in CloudWatch
+    Value: !Sub https://console.aws.amazon.com/cloudwatch/home?region=${AWS::Region}#dashboards:name=${Dashboard}
   StackKeyArn:
     Description: The stack's own signing key
     Value: !GetAtt SigningKey.Arn

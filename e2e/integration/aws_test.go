@@ -104,6 +104,10 @@ func accesses(service string, r *http.Request, body []byte) ([]access, error) {
 		}
 		return needs, nil
 	}
+	if service == "sns" {
+		form, err := url.ParseQuery(string(body))
+		return []access{{action: "sns:" + form.Get("Action"), resource: form.Get("TopicArn")}}, err
+	}
 	type item map[string]struct{ S string }
 	var call struct {
 		KeyID                                        string `json:"KeyId"`

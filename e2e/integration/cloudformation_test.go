@@ -20,6 +20,7 @@ const (
 	tableARN  = "arn:aws:dynamodb:" + region + ":" + account + ":table/Table"
 	bucketARN = "arn:aws:s3:::bucket"
 	queueARN  = "arn:aws:sqs:" + region + ":" + account + ":Queue"
+	topicARN  = "arn:aws:sns:" + region + ":" + account + ":Notices"
 	keyPrefix = "arn:aws:kms:" + region + ":" + account + ":key/"
 	stageURL  = "https://" + lambdatest.APIID + ".execute-api." + region + ".amazonaws.com/" + lambdatest.Stage
 )
@@ -60,6 +61,7 @@ func loadTemplate(t *testing.T, values map[string]string) *template {
 		"AWS::Partition": "aws", "AWS::Region": region, "AWS::AccountId": account, "AWS::URLSuffix": "amazonaws.com",
 		"AWS::StackName": "a2agate", "AWS::StackId": "stack/a2agate/1234", "Api": lambdatest.APIID, "Scopes": "a2agate",
 		"Table.Arn": tableARN, "Bucket": "bucket", "Bucket.Arn": bucketARN, "Queue.Arn": queueARN, "SigningKey.Arn": keyPrefix + "own",
+		"Notices": topicARN,
 	}}
 	check(t, json.Unmarshal(text, tpl))
 	for name, parameter := range tpl.Parameters {
@@ -109,7 +111,7 @@ func (tpl *template) resolve(node any) any {
 	case map[string]any:
 		object := map[string]any{}
 		for name, member := range node {
-			if name == "Ref" || strings.HasPrefix(name, "Fn::") {
+			if name == "Ref" || name == "Condition" && len(node) == 1 || strings.HasPrefix(name, "Fn::") {
 				return tpl.intrinsic(name, member)
 			}
 			if member = tpl.resolve(member); member != nil {
@@ -132,6 +134,8 @@ func (tpl *template) intrinsic(name string, argument any) any {
 			return nil
 		}
 		return tpl.value(args[0].(string))
+	case "Condition":
+		return tpl.holds(args[0].(string))
 	case "Fn::GetAtt":
 		return tpl.value(args[0].(string) + "." + args[1].(string))
 	case "Fn::If":

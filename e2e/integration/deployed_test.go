@@ -4,19 +4,26 @@ package integration_test
 
 import (
 	"bufio"
+	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
 	"net/http"
+	"os"
 	"slices"
 	"strconv"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/a2agate/a2agate/agent"
 	"github.com/a2agate/a2agate/e2e/lambdatest"
+	"github.com/a2agate/a2agate/shared/a2a"
+	"github.com/a2agate/a2agate/shared/app/workerfn"
+	"github.com/a2agate/a2agate/shared/hosted"
 	"github.com/a2agate/a2agate/shared/identity/localissuer"
 	"github.com/a2agate/a2agate/shared/keys"
+	"github.com/aws/aws-sdk-go-v2/service/sqs"
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/golang-jwt/jwt/v5"
@@ -67,6 +74,22 @@ func call[Result any](t *testing.T, rpc *lambdatest.Function, token, method, par
 func send(t *testing.T, rpc *lambdatest.Function, token, part string, background bool) task {
 	t.Helper()
 	return call[struct{ Task task }](t, rpc, token, "SendMessage", message(part, background)).Task
+}
+
+// stuckWorker is what the test binary is when Lambda starts it: a worker whose
+// text/count is not safe to retry, and hangs after its first chunk.
+func stuckWorker() {
+	type counting struct {
+		To      int `json:"to"`
+		DelayMs int `json:"delayMs"`
+	}
+	project := agent.Project()
+	project.Skills["text/count"] = hosted.Func(func(ctx context.Context, call *hosted.Call, _ counting) (hosted.None, error) {
+		err := call.Stream("count").Send(a2a.Text("1"))
+		<-ctx.Done()
+		return hosted.None{}, err
+	})
+	workerfn.Main(project)
 }
 
 func TestDeployed(t *testing.T) {
@@ -153,10 +176,10 @@ func TestDeployed(t *testing.T) {
 		}
 	})
 
-	t.Run("a killed worker's task is run again from the start", func(t *testing.T) {
-		const lease, to = "LEASE_SECONDS=4", 40
-		doomed := s.start(t, "worker", lease)
-		id := send(t, s.start(t, "rpc", lease), alice, count(to, 100), true).ID
+	const lease = "LEASE_SECONDS=4"
+	// killMidTask starts a background task, and kills its worker once a chunk is stored.
+	killMidTask := func(t *testing.T, doomed *lambdatest.Function, part string) (id string) {
+		id = send(t, s.start(t, "rpc", lease), alice, part, true).ID
 		ended := make(chan error, 1)
 		go func() {
 			var err error
@@ -173,6 +196,12 @@ func TestDeployed(t *testing.T) {
 		if call[task](t, other, alice, "GetTask", byID(id)).Status.State == completed {
 			t.Fatal("the task finished before the kill")
 		}
+		return id
+	}
+
+	t.Run("a killed worker's task is run again from the start", func(t *testing.T) {
+		const to = 40
+		id := killMidTask(t, s.start(t, "worker", lease), count(to, 100))
 		var want []string
 		for n := range to {
 			want = append(want, strconv.Itoa(n+1))
@@ -182,16 +211,45 @@ func TestDeployed(t *testing.T) {
 		}
 	})
 
+	t.Run("a killed worker's task fails if its skill is not safe to retry", func(t *testing.T) {
+		self, err := os.Executable()
+		check(t, err)
+		id := killMidTask(t, s.startAs(t, "worker", self, lease), count(2, 0))
+		eventually(t, "the task reads as failed", func() bool {
+			return call[task](t, other, alice, "GetTask", byID(id)).Status.State == "TASK_STATE_FAILED"
+		})
+	})
+
+	t.Run("a person delegates to an agent", func(t *testing.T) { testDelegation(t, s, rpc) })
+
+	t.Run("a failed job comes back before the visibility timeout", func(t *testing.T) {
+		_, err := sqs.NewFromConfig(s.moto).SendMessage(t.Context(), &sqs.SendMessageInput{QueueUrl: new(s.value("Queue")), MessageBody: new("not a job")})
+		check(t, err)
+		worker, failures := s.start(t, "worker"), 0
+		eventually(t, "the job has failed twice", func() bool {
+			if _, err := s.deliver(t, worker); errors.Is(err, errWorkerFailed) {
+				failures++
+			} else {
+				check(t, err)
+			}
+			return failures == 2
+		})
+	})
+
 	t.Run("each role allows the calls that were made", func(t *testing.T) { testRecordedCalls(t, s) })
 }
 
-func testCard(t *testing.T, s *stack) {
+func publishedKeys(t *testing.T, s *stack) (set keys.Set) {
 	published := read(t, open(t, s.start(t, "jwks"), http.MethodGet, "/.well-known/jwks.json", "", ""))
 	if n := strings.Count(published, `"kid"`); n != 2 {
 		t.Errorf("want the signing key and one other: %s", published)
 	}
-	var set keys.Set
 	check(t, json.Unmarshal([]byte(published), &set))
+	return set
+}
+
+func testCard(t *testing.T, s *stack) {
+	set := publishedKeys(t, s)
 	text := read(t, open(t, s.start(t, "card"), http.MethodGet, "/.well-known/agent-card.json", "", ""))
 	if !strings.Contains(text, `"`+stageURL+`/a2a"`) {
 		t.Errorf("the card does not name %s: %s", stageURL, text)
@@ -223,12 +281,14 @@ func testRecordedCalls(t *testing.T, s *stack) {
 			t.Errorf("%s may not %+v", function, need)
 		}
 	}
+	testOnlyIAMWritesWhatGrants(t, s)
 	// The check must notice each of these mistakes in a role.
 	for function, actions := range map[string][]string{
-		"card":   {"kms:Sign"},
+		"card":   {"kms:Sign", "dynamodb:BatchGetItem"},
+		"iam":    {"kms:Sign", "dynamodb:BatchGetItem", "dynamodb:PutItem", "dynamodb:Query", "dynamodb:DeleteItem", "sns:Publish"},
 		"jwks":   {"kms:GetPublicKey"},
-		"rpc":    {"dynamodb:PutItem", "dynamodb:Query", "s3:PutObjectTagging", "sqs:SendMessage"},
-		"worker": {"dynamodb:PutItem", "s3:GetObject", "sqs:SendMessage"},
+		"rpc":    {"dynamodb:PutItem", "dynamodb:Query", "dynamodb:BatchGetItem", "s3:PutObjectTagging", "sqs:SendMessage", "sns:Publish"},
+		"worker": {"dynamodb:PutItem", "dynamodb:BatchGetItem", "s3:GetObject", "sqs:SendMessage", "sqs:ChangeMessageVisibility"},
 	} {
 		for _, action := range actions {
 			broken := append(s.role(t, function), statement{Effect: "Deny", Action: patterns{action}, Resource: patterns{"*"}})
@@ -243,5 +303,30 @@ func testRecordedCalls(t *testing.T, s *stack) {
 	}
 	if len(s.calls.refused("rpc", elsewhere)) == 0 {
 		t.Error("confining rpc to other partitions went unnoticed")
+	}
+}
+
+// testOnlyIAMWritesWhatGrants tries the items that iam really wrote on the other roles.
+func testOnlyIAMWritesWhatGrants(t *testing.T, s *stack) {
+	var written []string
+	for _, need := range s.calls.refused("iam", nil) {
+		if need.action == "dynamodb:PutItem" {
+			written = append(written, need.leadingKeys...)
+		}
+	}
+	for _, kind := range []string{"agents", "keys", "delegations", "sessions", "decisions"} {
+		if !slices.ContainsFunc(written, func(key string) bool { return strings.HasPrefix(key, "iam#"+kind) }) {
+			t.Errorf("iam wrote no %s: %v", kind, written)
+		}
+	}
+	for _, function := range slices.DeleteFunc(functions(t), func(f string) bool { return f == "iam" }) {
+		role := s.role(t, function)
+		for _, partition := range written {
+			for _, action := range []string{"PutItem", "UpdateItem", "DeleteItem", "BatchWriteItem", "PartiQLInsert", "PartiQLUpdate", "PartiQLDelete"} {
+				if role.allows(access{"dynamodb:" + action, tableARN, []string{partition}}) {
+					t.Errorf("%s may %s in %s", function, action, partition)
+				}
+			}
+		}
 	}
 }

@@ -39,6 +39,15 @@ func TestEventsUnderTheEmulator(t *testing.T) {
 		"card/unknown-agent": {404, ""},
 		"card/unknown-route": {404, ""},
 
+		"iam/me":                 {200, `"alice"`},
+		"iam/list-agents":        {200, `"items"`},
+		"iam/register-agent":     {403, "FORBIDDEN"},
+		"iam/list-delegations":   {200, `"items":[]`},
+		"iam/list-confirmations": {200, `"items":[]`},
+		"iam/openapi":            {200, `"openapi"`},
+		"iam/no-token":           {401, "UNAUTHENTICATED"},
+		"iam/console":            {200, "<title>"},
+
 		"jwks/get":     {200, `"P-256"`},
 		"jwks/head":    {200, ""},
 		"jwks/options": {204, ""},

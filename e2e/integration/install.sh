@@ -1,5 +1,6 @@
 #!/bin/sh
-# Installs the stand-ins for AWS into .tools/, each once per version.
+# Installs what the integration tests need: the stand-ins for AWS into .tools/,
+# each once per version, the tests' npm packages, and a browser.
 set -eu
 cd "$(dirname "$0")/../.."
 tools=$PWD/.tools
@@ -29,3 +30,21 @@ once dynalite "install Node.js 20 or later, which runs the stand-in for DynamoDB
 once python "install it from mamba-org/mamba; it brings moto, cfn-lint and the SAM translator" \
 	micromamba create --quiet --yes --prefix "$tools/python" --override-channels --channel conda-forge \
 	python=3.12 moto=5.1.22 flask=3 flask-cors cfn-lint=1.47.1 aws-sam-translator=1.108
+
+for lock in e2e/*/package-lock.json; do
+	folder=${lock%/*}
+	installed=$folder/node_modules/.package-lock.json
+	if [ ! -f "$installed" ] || [ "$lock" -nt "$installed" ]; then
+		npm ci --prefix "$folder" --ignore-scripts --no-audit --no-fund
+	fi
+done
+
+for browser in chromium chromium-browser google-chrome; do
+	command -v "$browser" >/dev/null && exit
+done
+if [ "$(id -u)" != 0 ] || ! command -v apt-get >/dev/null; then
+	echo "make integration needs chromium or google-chrome on the PATH, to test the console: on Debian, sudo apt-get install chromium" >&2
+	exit 1
+fi
+apt-get update -qq
+DEBIAN_FRONTEND=noninteractive apt-get install -qq --yes --no-install-recommends chromium

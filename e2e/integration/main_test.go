@@ -29,6 +29,9 @@ const (
 // TestMain runs the tests in namespaces of their own, because local-kms listens
 // on every interface. Nothing can reach in or out, and no process outlives them.
 func TestMain(m *testing.M) {
+	if os.Getenv("AWS_LAMBDA_RUNTIME_API") != "" {
+		stuckWorker()
+	}
 	if os.Getenv("A2AGATE_ISOLATED") != "" {
 		if err := raiseLoopback(); err != nil {
 			fmt.Fprintln(os.Stderr, "cannot start the namespace's loopback interface:", err)

@@ -7,6 +7,7 @@ import (
 	"crypto/rsa"
 	"encoding/base64"
 	"encoding/pem"
+	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -24,7 +25,9 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/kms"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
+	"github.com/aws/aws-sdk-go-v2/service/sns"
 	"github.com/aws/aws-sdk-go-v2/service/sqs"
+	sqstypes "github.com/aws/aws-sdk-go-v2/service/sqs/types"
 	"github.com/go-json-experiment/json"
 	"github.com/golang-jwt/jwt/v5"
 )
@@ -33,30 +36,33 @@ import (
 type stack struct {
 	*template
 	calls   *recorder
+	moto    aws.Config
 	poolKey *rsa.PrivateKey
 	poolCA  string
 }
 
 func deploy(t *testing.T) *stack {
 	port := freePort(t)
-	moto := serve(t, port, nil, python, "-m", "moto.server", "-H", "127.0.0.1", "-p", port)
+	moto := serve(t, port, []string{"MOTO_ACCOUNT_ID=" + account}, python, "-m", "moto.server", "-H", "127.0.0.1", "-p", port)
 	port = freePort(t)
 	keys := serve(t, port, []string{"PORT=" + port, "KMS_ACCOUNT_ID=" + account, "KMS_REGION=" + region, "KMS_DATA_PATH=" + t.TempDir()},
 		root+"/.tools/bin/local-kms")
 	dynalite := startDynalite(t)
-	s := &stack{template: loadTemplate(t, nil)}
-	s.calls = startRecorder(t, map[string]string{"dynamodb": dynalite, "kms": keys, "s3": moto, "sqs": moto})
+	s := &stack{template: loadTemplate(t, nil), moto: awsConfig(moto, "test")}
+	s.calls = startRecorder(t, map[string]string{"dynamodb": dynalite, "kms": keys, "s3": moto, "sns": moto, "sqs": moto})
 
 	createTable(t, dynalite, "Table")
-	_, err := s3.NewFromConfig(awsConfig(moto, "test")).CreateBucket(t.Context(), &s3.CreateBucketInput{Bucket: aws.String(s.value("Bucket"))})
+	_, err := s3.NewFromConfig(s.moto).CreateBucket(t.Context(), &s3.CreateBucketInput{Bucket: aws.String(s.value("Bucket"))})
 	check(t, err)
 	var queue struct{ VisibilityTimeout int }
 	s.properties(t, "Queue", &queue)
-	made, err := sqs.NewFromConfig(awsConfig(moto, "test")).CreateQueue(t.Context(), &sqs.CreateQueueInput{
+	made, err := sqs.NewFromConfig(s.moto).CreateQueue(t.Context(), &sqs.CreateQueueInput{
 		QueueName: aws.String("Queue"), Attributes: map[string]string{"VisibilityTimeout": fmt.Sprint(queue.VisibilityTimeout)},
 	})
 	check(t, err)
 	s.values["Queue"] = *made.QueueUrl
+	_, err = sns.NewFromConfig(s.moto).CreateTopic(t.Context(), &sns.CreateTopicInput{Name: aws.String("Notices")})
+	check(t, err)
 	for _, name := range []string{"SigningKey.Arn", "OtherKeyArns"} {
 		var spec kms.CreateKeyInput
 		s.properties(t, "SigningKey", &spec)
@@ -105,23 +111,33 @@ func (s *stack) person(t *testing.T, name string, groups ...string) string {
 
 // start runs an instance of a function with the template's environment.
 func (s *stack) start(t *testing.T, function string, env ...string) *lambdatest.Function {
+	return s.startAs(t, function, bootstrap(t, function), env...)
+}
+
+func (s *stack) startAs(t *testing.T, function, program string, env ...string) *lambdatest.Function {
 	own := sealed("AWS_ACCESS_KEY_ID="+function, "AWS_ENDPOINT_URL="+s.calls.url, "SSL_CERT_FILE="+s.poolCA)
-	f, err := lambdatest.Start(bootstrap(t, function), slices.Concat(own, s.environment(t, function), env), logs(t, function))
+	f, err := lambdatest.Start(program, slices.Concat(own, s.environment(t, function), env), logs(t, function))
 	check(t, err)
 	t.Cleanup(f.Kill)
 	return f
 }
 
+var errWorkerFailed = errors.New("the worker failed")
+
 // deliver does for one message, if one is due, what Lambda's event source does
 // under the worker's role. It reports whether there was one.
 func (s *stack) deliver(t *testing.T, worker *lambdatest.Function) (bool, error) {
 	client, queue := sqs.NewFromConfig(awsConfig(s.calls.url, "worker")), aws.String(s.value("Queue"))
-	due, err := client.ReceiveMessage(t.Context(), &sqs.ReceiveMessageInput{QueueUrl: queue})
+	due, err := client.ReceiveMessage(t.Context(), &sqs.ReceiveMessageInput{
+		QueueUrl: queue, MessageSystemAttributeNames: []sqstypes.MessageSystemAttributeName{sqstypes.MessageSystemAttributeNameAll},
+	})
 	if err != nil || len(due.Messages) == 0 {
 		return false, err
 	}
 	message := due.Messages[0]
-	event, err := json.Marshal(events.SQSEvent{Records: []events.SQSMessage{{MessageId: *message.MessageId, Body: *message.Body}}})
+	event, err := json.Marshal(events.SQSEvent{Records: []events.SQSMessage{{
+		MessageId: *message.MessageId, ReceiptHandle: *message.ReceiptHandle, Body: *message.Body, Attributes: message.Attributes,
+	}}})
 	if err != nil {
 		return true, err
 	}
@@ -134,7 +150,7 @@ func (s *stack) deliver(t *testing.T, worker *lambdatest.Function) (bool, error)
 		return true, err
 	}
 	if len(outcome.BatchItemFailures) > 0 {
-		return true, fmt.Errorf("the worker failed on %s", *message.Body)
+		return true, fmt.Errorf("%w on %s", errWorkerFailed, *message.Body)
 	}
 	_, err = client.DeleteMessage(t.Context(), &sqs.DeleteMessageInput{QueueUrl: queue, ReceiptHandle: message.ReceiptHandle})
 	return true, err
@@ -153,7 +169,7 @@ func open(t *testing.T, f *lambdatest.Function, method, path, token, body string
 	response, err := f.RoundTrip(request)
 	check(t, err)
 	t.Cleanup(func() { response.Body.Close() })
-	if streamed := response.ContentLength < 0; streamed == strings.HasPrefix(path, "/.well-known/") {
+	if streamed := response.ContentLength < 0; streamed != (path == "/a2a" || strings.HasPrefix(path, "/rest/")) {
 		t.Errorf("%s: streamed is %v, which its route cannot read", path, streamed)
 	}
 	return response

@@ -21,6 +21,8 @@ const (
 	Stage = "live"
 )
 
+const maxHeadBytes = 16 << 10
+
 // RoundTrip hands the request to the function as a REST API with the binary
 // media type */* would. The URL's path is the path within the API, and its host
 // is ignored.
@@ -69,6 +71,9 @@ func (r Reply) Response() (*http.Response, error) {
 		var gap [7]byte
 		if _, err := io.ReadFull(rest, gap[:]); err != nil || gap != [7]byte{} {
 			return nil, errors.New("eight zero bytes must follow the stream's head")
+		}
+		if len(prelude)+len(gap) > maxHeadBytes {
+			return nil, fmt.Errorf("the stream's head has %d bytes, and must end within %d", len(prelude), maxHeadBytes)
 		}
 		if err := json.Unmarshal(prelude[:len(prelude)-1], &head); err != nil {
 			return nil, err
