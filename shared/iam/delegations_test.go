@@ -19,6 +19,7 @@ import (
 	"github.com/a2agate/a2agate/shared/hosted"
 	"github.com/a2agate/a2agate/shared/iam/iamapi"
 	"github.com/a2agate/a2agate/shared/keys"
+	"github.com/a2agate/a2agate/shared/platform/table"
 	"github.com/a2agate/a2agate/shared/platform/table/tabletest"
 )
 
@@ -253,13 +254,16 @@ func TestThePersonsGroupsAreFreshOrTheSessionStops(t *testing.T) {
 }
 
 func TestACredentialCostsOneRoundTrip(t *testing.T) {
-	meter := &tabletest.Meter{}
-	w := newWorld(t, func(p *app.Platform) { meter.Table, p.Table = p.Table, meter })
+	meter, written := &tabletest.Meter{}, &recorder{}
+	w := newWorld(t, written.install, func(p *app.Platform) { meter.Table, p.Table = p.Table, meter })
 	c := w.chain()
 	calls := func(c *iamapi.Client) int {
 		meter.Take()
+		written.take()
 		w.expect(c, "ping", "ok")
-		return meter.Take().Calls
+		// A person's activity is a record of the call, and no part of checking it.
+		activity := slices.DeleteFunc(written.take(), func(item table.Item) bool { return !strings.HasPrefix(item.Partition, "run#activity#") })
+		return meter.Take().Calls - len(activity)
 	}
 	if person, key, session := calls(c.alice), calls(w.key("a")), calls(c.sessions[2]); key != person+1 || session != person+1 {
 		t.Errorf("store calls: %d for a person, %d for a key, %d for a chain of three", person, key, session)
@@ -333,7 +337,8 @@ func TestTheGateTakesTokensOfTrustedDeployments(t *testing.T) {
 }
 
 func TestAHostedSkillActsOnItsCallersHandOff(t *testing.T) {
-	w := newWorld(t)
+	var written recorder
+	w := newWorld(t, written.install)
 	w.secrets["RELAY_KEY"] = w.key("relay").Credential
 	last := w.agent("last")
 	w.relay = func(ctx context.Context, call *hosted.Call) (string, error) {
@@ -354,10 +359,14 @@ func TestAHostedSkillActsOnItsCallersHandOff(t *testing.T) {
 	message := delegation.WithHandoff(&a2a.Message{Parts: []a2a.Part{a2a.Text("relay")}}, ok(session.HandOff(w.ctx, grant("relay", "docs:read"))).ID)
 
 	forBob := w.assume(bot, ok(w.person("bob").Grant(w.ctx, grant("bot", "*"))))
+	written.take()
 	for _, thief := range []*iamapi.Client{w.person("mallory"), last, forBob} {
 		if task := ok(thief.Send(w.ctx, "/agents/relay", *message)).(*a2a.Task); task.Status.State != a2a.Rejected || w.runs.Load() != 0 {
 			t.Errorf("with somebody else's hand-off the task is %v, after %d runs", task.Status.State, w.runs.Load())
 		}
+	}
+	if slices.ContainsFunc(written.take(), func(item table.Item) bool { return strings.HasPrefix(item.Partition, "iam#sessions#") }) {
+		t.Error("somebody else used up one of the hand-off's sessions")
 	}
 	task := ok(session.Send(w.ctx, "/agents/relay", *message)).(*a2a.Task)
 	if task.Status.State != a2a.Completed || w.runs.Load() != 1 {

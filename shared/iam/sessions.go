@@ -45,7 +45,7 @@ func (x *request) assume(in iamapi.NewSession) (iamapi.Session, error) {
 		item: table.Item{Key: sessionKey(d.v.ID, newID()), Expires: x.until(life, acting.Expires)},
 		v:    sessionRecord{Delegation: d.v.ID, Key: x.caller.KeyID},
 	}
-	out := iamapi.Session{Person: d.v.Person, Chain: acting.Chain, Delegation: d.v.ID, Parent: d.v.Parent, ExpiresAt: session.item.Expires}
+	out := iamapi.Session{Person: d.v.Person, Chain: acting.Chain, Delegation: d.v.ID, ExpiresAt: session.item.Expires}
 	// Checking the session will read just what checking the chain has read.
 	out.Token, session.v.Hash = mint(sessionLabel, session.item.Key, x.used)
 	err = saveUpTo(x.reading, session, maxSessions, func(*sessionRecord) bool { return true })
@@ -74,7 +74,7 @@ func (x *request) handOff(in iamapi.Grant) (iamapi.Delegation, error) {
 	if err != nil {
 		return iamapi.Delegation{}, err
 	}
-	d.v.Parent, d.v.Scopes, d.v.Confirm = parent.v.ID, parent.v.Scopes, parent.v.Confirm
+	d.v.Parent, d.v.From, d.v.Scopes, d.v.Confirm = parent.v.ID, parent.v.Agent, parent.v.Scopes, parent.v.Confirm
 	d.v.Above = parent.v.chain(x.caller.KeyID)
 	if limit := parent.v.Handoff; limit.Depth > 1 {
 		d.v.Handoff = &iamapi.HandoffLimit{Agents: limit.Agents, Depth: limit.Depth - 1}

@@ -38,12 +38,18 @@ func ActFor(ctx context.Context, skill Skill) (*Client, error) {
 		return nil, err
 	}
 	self := NewClient(baseURL, key)
+	// Looking comes first, or a stranger could use up the hand-off's sessions.
+	handoff, err := self.Delegation(ctx, id)
+	if refusal, ok := errors.AsType[*Error](err); ok && refusal.Status == http.StatusNotFound {
+		return nil, ErrNoHandoff
+	} else if err != nil {
+		return nil, err
+	} else if handoff.Parent == "" || !madeBy(handoff.Parent, handoff.From) {
+		return nil, ErrNoHandoff
+	}
 	session, err := self.Assume(ctx, id, NewSession{})
 	if err != nil {
 		return nil, err
-	}
-	if len(session.Chain) < 2 || !madeBy(session.Parent, session.Chain[len(session.Chain)-2]) {
-		return nil, ErrNoHandoff
 	}
 	return self.With(session.Token), nil
 }

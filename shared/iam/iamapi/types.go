@@ -176,6 +176,7 @@ type Delegation struct {
 	Agent     string        `json:"agent"`
 	Status    string        `json:"status" jsonschema:"pending, active, denied, revoked or expired"`
 	Parent    string        `json:"parent,omitempty" jsonschema:"the delegation that it was handed off from"`
+	From      string        `json:"from,omitempty" jsonschema:"the agent that handed it off"`
 	Scopes    []string      `json:"scopes"`
 	Confirm   []string      `json:"confirm,omitempty"`
 	Handoff   *HandoffLimit `json:"handoff,omitzero"`
@@ -197,7 +198,6 @@ type Session struct {
 	Person     string    `json:"person"`
 	Chain      []string  `json:"chain"`
 	Delegation string    `json:"delegation"`
-	Parent     string    `json:"parent,omitempty"`
 	ExpiresAt  time.Time `json:"expiresAt"`
 }
 
