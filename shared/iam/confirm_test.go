@@ -171,7 +171,7 @@ func TestAFailedNoticeIsSentWhenTheAgentAsksAgain(t *testing.T) {
 	h.mu.Lock()
 	h.notifyErr = nil
 	h.mu.Unlock()
-	if h.ask("{}") != id || h.ask("{}") != id || len(h.told()) != 1 {
+	if second, third := h.ask("{}"), h.ask("{}"); second != id || third != id || len(h.told()) != 1 {
 		t.Errorf("notices: %v", h.told())
 	}
 }

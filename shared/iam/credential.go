@@ -58,7 +58,7 @@ func namedItems(credential string) (keys []table.Key) {
 func (d *Directory) Verify(ctx context.Context, credential string) (*identity.Caller, error) {
 	caller, err := d.read(ctx).verify(credential)
 	if reason, ok := errors.AsType[lapse](err); ok {
-		return nil, fmt.Errorf("%w: %s", identity.ErrInvalid, reason)
+		return nil, fmt.Errorf("%w: %w", identity.ErrInvalid, reason)
 	} else if err != nil {
 		return nil, fmt.Errorf("%w: %w", identity.ErrUnavailable, err)
 	}

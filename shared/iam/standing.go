@@ -200,7 +200,8 @@ func denying(err error) error {
 // That its session has ended meanwhile does not count against it; a revocation
 // does. An [*a2a.Error] is the refusal.
 func (d *Directory) Current(ctx context.Context, served *config.Agent, caller *identity.Caller) (*identity.Caller, error) {
-	current, err := caller, d.Veto(ctx, served, caller)
+	var current *identity.Caller
+	err := d.Veto(ctx, served, caller)
 	switch {
 	case err != nil:
 		return nil, err
