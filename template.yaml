@@ -850,6 +850,7 @@ Resources:
     UpdateReplacePolicy: Retain
     Properties:
       UserPoolName: !Ref AWS::StackName
+      UserPoolTier: ESSENTIALS
       UsernameConfiguration: {CaseSensitive: false}
       AdminCreateUserConfig:
         AllowAdminCreateUserOnly: true
@@ -869,6 +870,15 @@ Resources:
     Properties:
       UserPoolId: !Ref Pool
       Domain: !Sub ["a2agate-${Id}", Id: !Select [2, !Split [/, !Ref AWS::StackId]]]
+      # The older pages ignore prompt=login, so after signing out of the console
+      # the next person at that browser would be let straight in.
+      ManagedLoginVersion: 2
+
+  # A client with no style has no sign-in page.
+  SignInStyle:
+    Type: AWS::Cognito::ManagedLoginBranding
+    Condition: HasPool
+    Properties: {UserPoolId: !Ref Pool, ClientId: !Ref PersonClient, UseCognitoProvidedValues: true}
 
   # Every scope that gate.yaml names belongs here, and in the clients below.
   Scopes:

@@ -47,6 +47,22 @@ func (s *stack) subscribe(t *testing.T, person string) func() []iam.Notice {
 	}
 }
 
+func testConsole(t *testing.T, s *stack) {
+	function := s.start(t, "iam")
+	login, err := (&iamapi.Client{BaseURL: "https://api.invalid", HTTP: &http.Client{Transport: function}}).Login(t.Context())
+	check(t, err)
+	var client struct{ AllowedOAuthScopes []string }
+	s.properties(t, "PersonClient", &client)
+	refused := slices.ContainsFunc(login.Scopes, func(scope string) bool { return !slices.Contains(client.AllowedOAuthScopes, scope) })
+	if refused || login.ClientID != s.value("PersonClient") || login.AuthorizationURL != poolDomain+"/oauth2/authorize" {
+		t.Errorf("%+v does not suit the people's client, whose scopes are %v", login, client.AllowedOAuthScopes)
+	}
+	page := open(t, function, http.MethodGet, "/console", "", "")
+	if policy := page.Header.Get("Content-Security-Policy"); !strings.Contains(read(t, page), "<title>") || !strings.Contains(policy, poolDomain) {
+		t.Errorf("the page must be served, and may reach the pool: %d, %s", page.StatusCode, policy)
+	}
+}
+
 func testDelegation(t *testing.T, s *stack, rpc *lambdatest.Function) {
 	const calendar = "https://calendar.example.com"
 	ctx := t.Context()
@@ -88,6 +104,9 @@ func testDelegation(t *testing.T, s *stack, rpc *lambdatest.Function) {
 		_, err := alice.ApproveConfirmation(ctx, notices[0].ID)
 		check(t, err)
 		answers(t, session.Token, escalate, completed)
+		if done, err := alice.Activity(ctx, ""); err != nil || len(done.Items) == 0 || done.Items[0].Skill != "tickets/escalate" {
+			t.Errorf("alice's activity is %+v, %v", done, err)
+		}
 		answers(t, session.Token, escalate, "CONFIRMATION_REQUESTED")
 	})
 

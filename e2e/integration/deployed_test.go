@@ -220,6 +220,7 @@ func TestDeployed(t *testing.T) {
 		})
 	})
 
+	t.Run("the console signs people in at the pool", func(t *testing.T) { testConsole(t, s) })
 	t.Run("a person delegates to an agent", func(t *testing.T) { testDelegation(t, s, rpc) })
 
 	t.Run("a failed job comes back before the visibility timeout", func(t *testing.T) {

@@ -44,6 +44,7 @@ func TestEventsUnderTheEmulator(t *testing.T) {
 		"iam/register-agent":     {403, "FORBIDDEN"},
 		"iam/list-delegations":   {200, `"items":[]`},
 		"iam/list-confirmations": {200, `"items":[]`},
+		"iam/list-activity":      {200, `"items":[]`},
 		"iam/openapi":            {200, `"openapi"`},
 		"iam/no-token":           {401, "UNAUTHENTICATED"},
 		"iam/console":            {200, "<title>"},

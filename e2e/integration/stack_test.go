@@ -74,6 +74,8 @@ func deploy(t *testing.T) *stack {
 	return s
 }
 
+const poolDomain = "https://login.invalid"
+
 // startPool serves what a Cognito pool publishes.
 func (s *stack) startPool(t *testing.T) {
 	var err error
@@ -81,7 +83,8 @@ func (s *stack) startPool(t *testing.T) {
 	check(t, err)
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /pool/.well-known/openid-configuration", func(w http.ResponseWriter, r *http.Request) {
-		fmt.Fprintf(w, `{"issuer":"https://%s/pool","jwks_uri":"https://%[1]s/pool/.well-known/jwks.json"}`, r.Host)
+		fmt.Fprintf(w, `{"issuer":"https://%s/pool","jwks_uri":"https://%[1]s/pool/.well-known/jwks.json",`+
+			`"authorization_endpoint":"%s/oauth2/authorize","token_endpoint":"%[2]s/oauth2/token"}`, r.Host, poolDomain)
 	})
 	mux.HandleFunc("GET /pool/.well-known/jwks.json", func(w http.ResponseWriter, _ *http.Request) {
 		fmt.Fprintf(w, `{"keys":[{"kty":"RSA","alg":"RS256","use":"sig","kid":"1","e":"AQAB","n":%q}]}`, base64.RawURLEncoding.EncodeToString(s.poolKey.N.Bytes()))

@@ -63,7 +63,7 @@ func TestNoResourceWaitsForItself(t *testing.T) {
 	}
 	for id := range waits {
 		if reaches(id, id) {
-			t.Errorf("%s is in a cycle, through one of %v", id, waits[id])
+			t.Errorf("%s is in a cycle", id)
 		}
 	}
 }
