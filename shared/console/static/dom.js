@@ -40,7 +40,8 @@ export function sync(list, items, draw) {
     drawn.set(element, look);
     return element;
   });
-  for (const element of old.values()) element.remove();
+  const kept = new Set(elements);
+  for (const element of [...list.children]) if (!kept.has(element)) element.remove();
   elements.forEach((element, i) => list.children[i] === element || list.insertBefore(element, list.children[i] ?? null));
   return elements;
 }

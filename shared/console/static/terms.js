@@ -5,12 +5,12 @@ import {duration, patterns} from './parts.js';
 
 const day = 86400, lifetimes = [900, 3600, 8 * 3600, day, 7 * day, 30 * day, 90 * day], maxDepth = 3;
 
-const times = depth => depth === 1 ? 'once' : `up to ${depth} times`;
+const levels = depth => depth === 1 ? '1 level deep' : `${depth} levels deep`;
 
 export const termsOf = ({scopes, confirm, handoff}) => ({
   'May do': patterns(scopes),
   'Asks first': confirm && patterns(confirm),
-  'Hands on to': handoff && [patterns(handoff.agents), h('span', {className: 'quiet'}, times(handoff.depth))],
+  'Hands on to': handoff && [patterns(handoff.agents), h('span', {className: 'quiet'}, levels(handoff.depth))],
 });
 
 // termsEditor returns fields, and a function that reads them. Given an agent's
@@ -26,7 +26,7 @@ export function termsEditor(asked) {
   const scopes = words(asked?.scopes, 'such as tickets:* triage:use', true);
   const confirm = words(asked?.confirm, 'such as tickets:escalate');
   const life = choice([...lifetimes.filter(seconds => seconds < longest), longest], asked ? longest : day, duration);
-  const depth = choice([...Array(deepest + 1).keys()], asked ? deepest : 0, n => n ? times(n) : 'never');
+  const depth = choice([...Array(deepest + 1).keys()], asked ? deepest : 0, n => n ? levels(n) : 'never');
   const agents = words(asked?.handoff?.agents, 'agent ids, or * for any');
   const agentsField = field('To these agents', agents, 'agents');
   depth.onchange = () => agents.required = !(agentsField.hidden = depth.value === '0');

@@ -57,14 +57,18 @@ export function agent(a) {
   const [label, verb, done] = a.suspended ? ['Resume', 'resume', 'Resumed'] : ['Suspend', 'suspend', 'Suspended'];
   return h('li', {},
     row([name(a.id), ' ', badge(a.suspended ? 'suspended' : 'active')], action(label, a.id, verb, () => post(['agents', a.id, verb]), `${done} ${a.id}.`)),
-    h('p', {className: 'quiet'}, [a.name !== a.id && a.name, a.model].filter(Boolean).map((text, i) => [i > 0 && ' · ', h('bdi', {}, text)])),
+    h('p', {className: 'quiet'}, [a.name?.toLowerCase() !== a.id.toLowerCase() && a.name, a.model].filter(Boolean).map((text, i) => [i > 0 && ' · ', h('bdi', {}, text)])),
     problem());
 }
 
-export const activity = a => h('li', {},
-  h('div', {className: 'row'},
-    h('p', {}, chain(a.chain), ' called ', h('code', {}, h('bdi', {}, a.skill ?? a.method)), ' at ', name(a.agent)), badge(a.verdict)),
-  h('p', {className: 'quiet'}, when(a.time), a.reason && [' · ', h('bdi', {}, a.reason)]));
+export function activity(a) {
+  const verdict = a.reason === 'CONFIRMATION_REQUESTED' ? 'held' : a.verdict;
+  return h('li', {className: 'row'},
+    h('div', {},
+      h('p', {}, h('code', {}, h('bdi', {}, a.skill ?? a.method)), ' at ', name(a.agent)),
+      h('p', {className: 'quiet'}, when(a.time), ' · ', chain(a.chain), a.reason && [' · ', h('bdi', {}, a.reason.toLowerCase().replaceAll('_', ' '))])),
+    badge(verdict));
+}
 
 // grantForm returns the form, and a function that gives it the agents to choose from.
 export function grantForm() {
