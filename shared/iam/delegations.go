@@ -196,6 +196,10 @@ func (x *request) delegatedTo(agent, after string) (records []*record[delegation
 		if err != nil {
 			return nil, "", err
 		}
+		// A role's limits apply to an item's own key, so a skill could plant an entry here.
+		if item.Key != delegationKey(item.Index.Sort) {
+			continue
+		}
 		if keys = append(keys, item.Key); len(keys) == pageSize {
 			next = item.Index.Sort
 			break

@@ -377,3 +377,15 @@ func TestAHostedSkillActsOnItsCallersHandOff(t *testing.T) {
 		t.Errorf("got %+v", onward)
 	}
 }
+
+func TestASkillCannotPlantADelegationInTheIndex(t *testing.T) {
+	w := newWorld(t)
+	bot := w.agent("bot")
+	ok(w.Stack.Platform.Table.Put(w.ctx, table.Item{
+		Key: table.Key{Partition: "run#planted", Sort: "-"}, Index: table.Key{Partition: "iam#delegated#bot", Sort: "dlg_a_b"},
+		Format: 1, Data: []byte(`{"id":"dlg_a_b","agent":"bot","person":"alice"}`),
+	}))
+	if listed := ok(bot.Delegations(w.ctx)); len(listed) != 0 {
+		t.Errorf("got %+v", listed)
+	}
+}
