@@ -1,0 +1,86 @@
+package main
+
+import (
+	"bytes"
+	"fmt"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+type part struct {
+	Kind string         `json:"kind,omitempty"`
+	Text string         `json:"text,omitempty"`
+	Data jsontext.Value `json:"data,omitzero"`
+}
+
+// equal compares bytes, so the data that is sent has its members in order.
+func (p part) equal(other part) bool { return p.Text == other.Text && bytes.Equal(p.Data, other.Data) }
+
+// A payload is a message's parts, encoded for each version.
+type payload struct {
+	parts    []part
+	v10, v03 string
+	// members and request go into the message and beside it. Each ends in a comma.
+	members, request string
+}
+
+func newPayload(parts ...part) payload {
+	p := payload{parts: parts, v10: string(must(json.Marshal(parts)))}
+	for i := range parts {
+		if parts[i].Kind = "text"; parts[i].Data != nil {
+			parts[i].Kind = "data"
+		}
+	}
+	p.v03 = string(must(json.Marshal(parts)))
+	return p
+}
+
+// prose is size bytes of plain text.
+func prose(size int) payload {
+	const line = "The printer on the third floor has jammed again, and nobody can find the key. "
+	return newPayload(part{Text: strings.Repeat(line, size/len(line)+1)[:size]})
+}
+
+// awkward is about size bytes of text with escapes and several scripts.
+func awkward(size int) payload {
+	const line = "\t\"Größe\": C:\\temp <b>日本語</b> — ошибка 🙂\n"
+	return newPayload(part{Text: strings.Repeat(line, size/len(line))})
+}
+
+// values is a data part of n small values, four to a record.
+func values(n int) payload {
+	records := make([]string, n/4)
+	for i := range records {
+		records[i] = fmt.Sprintf(`{"id":%d,"ok":%t,"tag":"t%d","x":%d.5}`, i%1000, i%2 == 0, i%97, i%89)
+	}
+	return newPayload(part{Data: jsontext.Value(`{"rows":[` + strings.Join(records, ",") + `]}`)})
+}
+
+// valuesIn64KiB is how many values make a data part of that size.
+const valuesIn64KiB = 6224
+
+func manyParts(n int) payload {
+	parts := make([]part, n)
+	for i := range parts {
+		parts[i].Text = fmt.Sprint("This is line ", i)
+	}
+	return newPayload(parts...)
+}
+
+func skill(id, params string) payload {
+	return newPayload(part{Data: fmt.Appendf(nil, `{"skill":%q,"params":%s}`, id, params)})
+}
+
+// naming returns the payload with a skill named in its metadata.
+func (p payload) naming(id string) payload {
+	p.members += fmt.Sprintf(`"metadata":{"skillId":%q},`, id)
+	return p
+}
+
+// following returns the payload as a task's next turn.
+func (p payload) following(task string) payload {
+	p.members += fmt.Sprintf(`"taskId":%q,`, task)
+	return p
+}
