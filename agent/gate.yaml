@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../gate.schema.json
 # What this stack serves, and to whom. docs/configuration.md lists every option.
 organization: {id: acme, name: Acme}
 policy: policy.cedar

@@ -1,5 +1,5 @@
-// Package cli is the a2agate command. A module with skills of its own gets its own
-// local server by calling [Main] with its project.
+// Package cli is the a2agate command. A module with skills of its own gets the
+// same command, serving those skills, by calling [Main] with its project.
 package cli
 
 import (
@@ -14,16 +14,66 @@ import (
 )
 
 type commands struct {
-	Dev   devCommand   `cmd:"" help:"Serve the agents on this machine, with no AWS account."`
-	Token tokenCommand `cmd:"" help:"Print a token that the local server accepts."`
+	JSON bool `help:"Print results and errors as JSON, one value a line." name:"json"`
+
+	Init    initCommand    `cmd:"" group:"Build" help:"Start a deployable project."`
+	Dev     devCommand     `cmd:"" group:"Build" help:"Serve the agents on this machine, with no AWS account."`
+	Check   checkCommand   `cmd:"" group:"Build" help:"Validate gate.yaml and its policy, without the network."`
+	Explain explainCommand `cmd:"" group:"Build" help:"Say why a caller may or may not use a skill."`
+	Schema  schemaCommand  `cmd:"" group:"Build" help:"Print the JSON Schema of gate.yaml."`
+
+	Login  loginCommand  `cmd:"" group:"Call" help:"Sign in to a stack, in the browser."`
+	Logout logoutCommand `cmd:"" group:"Call" help:"Forget a sign-in."`
+	Whoami whoamiCommand `cmd:"" group:"Call" help:"Say which stack is called, and as whom."`
+	Token  tokenCommand  `cmd:"" group:"Call" help:"Print an access token."`
+	Send   sendCommand   `cmd:"" group:"Call" help:"Send a message, and print the answer as it arrives."`
+	Tasks  tasksCommand  `cmd:"" group:"Call" help:"List, show, watch and cancel your tasks."`
+	Card   cardCommand   `cmd:"" group:"Call" help:"Verify an agent's signed card."`
+	Smoke  smokeCommand  `cmd:"" group:"Call" help:"Check a running stack from outside."`
+
+	Agents        agentsCommand        `cmd:"" group:"Manage" help:"Register, change and suspend agents."`
+	Keys          keysCommand          `cmd:"" group:"Manage" help:"Make and revoke agents' keys."`
+	Delegations   delegationsCommand   `cmd:"" group:"Manage" help:"Let agents act for you, and stop them."`
+	Confirmations confirmationsCommand `cmd:"" group:"Manage" help:"Approve or deny what waits for you."`
+	People        peopleCommand        `cmd:"" group:"Manage" help:"Show, disable and enable people."`
+	Activity      activityCommand      `cmd:"" group:"Manage" help:"List what was done under your delegations."`
+
+	Completion completionCommand `cmd:"" help:"Print a completion script for bash, zsh or fish."`
 }
+
+const description = `Puts Agent2Agent (A2A) agents into production.
+
+    a2agate init gate --upstream http://localhost:9000   # protect an agent that you have
+    a2agate dev                                          # serve on this machine
+    a2agate send --as alice --group support Hello
+
+Exit codes: 0 done, 1 error or failed check, 2 usage, 3 not signed in, 4 refused, 5 not found, 6 task failed, 7 waiting for input or confirmation, 8 unreachable or busy.`
 
 // Main runs the command line, and exits if it fails.
 func Main(project app.Project) {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	defer stop()
-	parsed := kong.Parse(new(commands), kong.Name("a2agate"), kong.UsageOnError(),
-		kong.Description("Puts Agent2Agent (A2A) agents into production."),
-		kong.BindTo(ctx, (*context.Context)(nil)), kong.Bind(project))
-	parsed.FatalIfErrorf(parsed.Run())
+	context.AfterFunc(ctx, stop) // a second interrupt ends the process at once
+	out := &output{stdout: os.Stdout, stderr: os.Stderr}
+	if err := run(ctx, project, out, os.Args[1:]); err != nil {
+		os.Exit(out.fail(err))
+	}
+}
+
+func run(ctx context.Context, project app.Project, out *output, args []string) error {
+	var all commands
+	parser := kong.Must(&all, kong.Name("a2agate"), kong.Description(description),
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true, FlagsLast: true}),
+		kong.BindTo(ctx, (*context.Context)(nil)), kong.Bind(project, out))
+	if len(args) == 0 {
+		args = []string{"--help"}
+	} else if args[0] == completeWord {
+		complete(out, parser.Model.Node, args[1:])
+		return nil
+	}
+	parsed, err := parser.Parse(args)
+	out.json = all.JSON
+	if err != nil {
+		return exitf(exitUsage, "%w\nAdd --help to see the arguments and examples.", err)
+	}
+	return parsed.Run()
 }

@@ -141,13 +141,18 @@ func (a *Authorizer) inTenant(ctx context.Context, caller *identity.Caller) (*id
 // CanSend decides a message that names skill, or that names none if skill is
 // empty. The request is for the Resource hook, and may be nil.
 func (a *Authorizer) CanSend(ctx context.Context, caller *identity.Caller, skill string, request *a2a.Request) Verdict {
+	return a.byRules(skill, func(skill string, rule *config.Rule) Verdict { return a.check(ctx, caller, skill, rule, request) })
+}
+
+// byRules puts a message to check under each rule that it must pass.
+func (a *Authorizer) byRules(skill string, check func(skill string, rule *config.Rule) Verdict) Verdict {
 	agent, listed := a.opts.Agent, a.skills[skill]
 	if skill != "" && listed == nil && agent.UnlistedSkills != config.UnlistedMessage {
 		return refuse(UnknownSkill, "this agent has no skill %s", a2a.Quote(skill))
 	}
 	var verdict Verdict
 	if listed == nil || a.opts.FreeText {
-		verdict = a.check(ctx, caller, "", agent.Message, request)
+		verdict = check("", agent.Message)
 		if skill == "" {
 			skill, listed = agent.DefaultSkill, a.skills[agent.DefaultSkill]
 		}
@@ -155,7 +160,7 @@ func (a *Authorizer) CanSend(ctx context.Context, caller *identity.Caller, skill
 			return verdict
 		}
 	}
-	if own := a.check(ctx, caller, skill, &listed.Rule, request); !own.Allowed() || verdict.Allowed() {
+	if own := check(skill, &listed.Rule); !own.Allowed() || verdict.Allowed() {
 		return own
 	}
 	return verdict

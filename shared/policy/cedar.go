@@ -99,10 +99,7 @@ func (p *Policies) ask(principal cedar.EntityUID, groups []string, q Question) V
 	for i, agent := range q.Caller.Chain {
 		chain[i] = cedar.NewEntityUID("Agent", cedar.String(agent))
 	}
-	resource := cedar.NewEntityUID(entityType(q.Resource.Type), cedar.String(q.Resource.ID))
-	entities := cedar.EntityMap{resource: {UID: resource, Attributes: cedar.NewRecord(cedar.RecordMap{
-		"type": cedar.String(q.Resource.Type), "id": cedar.String(q.Resource.ID),
-	})}}
+	resource, entities := q.resource()
 	// The resource may be the principal itself, which then keeps its attributes.
 	entities[principal] = cedar.Entity{UID: principal, Parents: cedar.NewEntityUIDSet(parents...), Attributes: entities[principal].Attributes}
 
@@ -110,11 +107,7 @@ func (p *Policies) ask(principal cedar.EntityUID, groups []string, q Question) V
 		Principal: principal,
 		Action:    cedar.NewEntityUID("Action", cedar.String(q.Action)),
 		Resource:  resource,
-		Context: cedar.NewRecord(cedar.RecordMap{
-			"action": cedar.String(q.Action), "tenant": cedar.String(q.Tenant),
-			"agent": cedar.String(q.Agent), "skill": cedar.String(q.Skill),
-			"delegated": cedar.Boolean(len(chain) > 0), "chain": cedar.NewSet(chain...),
-		}),
+		Context:   q.context(cedar.Boolean(len(chain) > 0), cedar.NewSet(chain...)),
 	})
 
 	verdict := refuse(AccessDenied, "the action %q is not allowed", q.Action)
@@ -132,6 +125,21 @@ func (p *Policies) ask(principal cedar.EntityUID, groups []string, q Question) V
 		verdict.Policy = diagnostic.Reasons[0].Position
 	}
 	return verdict
+}
+
+func (q Question) resource() (cedar.EntityUID, cedar.EntityMap) {
+	resource := cedar.NewEntityUID(entityType(q.Resource.Type), cedar.String(q.Resource.ID))
+	return resource, cedar.EntityMap{resource: {UID: resource, Attributes: cedar.NewRecord(cedar.RecordMap{
+		"type": cedar.String(q.Resource.Type), "id": cedar.String(q.Resource.ID),
+	})}}
+}
+
+func (q Question) context(delegated, chain cedar.Value) cedar.Record {
+	return cedar.NewRecord(cedar.RecordMap{
+		"action": cedar.String(q.Action), "tenant": cedar.String(q.Tenant),
+		"agent": cedar.String(q.Agent), "skill": cedar.String(q.Skill),
+		"delegated": delegated, "chain": chain,
+	})
 }
 
 func entityType(name string) cedar.EntityType {
