@@ -4,8 +4,11 @@ package cli
 
 import (
 	"context"
+	"fmt"
 	"os"
 	"os/signal"
+	"slices"
+	"strings"
 	"syscall"
 
 	"github.com/alecthomas/kong"
@@ -71,9 +74,28 @@ func run(ctx context.Context, project app.Project, out *output, args []string) e
 		return nil
 	}
 	parsed, err := parser.Parse(args)
-	out.json = all.JSON
+	if err == nil {
+		err = refuseEmpty(args)
+	}
+	out.json = all.JSON || err != nil && slices.Contains(args, "--json")
 	if err != nil {
 		return exitf(exitUsage, "%w\nAdd --help to see the arguments and examples.", err)
 	}
 	return parsed.Run()
+}
+
+// refuseEmpty stops an unset shell variable from passing for a flag that was left
+// out: --scope "$S" would make an unscoped key, and --token "$T" use the sign-in.
+func refuseEmpty(args []string) error {
+	for i, arg := range args {
+		flag, value, joined := strings.Cut(arg, "=")
+		switch {
+		case arg == "--":
+			return nil
+		case !strings.HasPrefix(flag, "--"), flag == "--model", flag == "--served-at": // these can be cleared
+		case joined && value == "", !joined && i+1 < len(args) && args[i+1] == "":
+			return fmt.Errorf("%s has an empty value", flag)
+		}
+	}
+	return nil
 }

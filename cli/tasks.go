@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/a2agate/a2agate/shared/a2a"
@@ -44,13 +45,18 @@ func (c *tasksList) Run(ctx context.Context, agent *peer, out *output) error {
 	var tasks []shownTask
 	for len(tasks) < int(c.Limit) {
 		request.PageSize = min(int(c.Limit)-len(tasks), a2a.MaxPageSize)
-		page, err := ask[*a2a.TaskList](ctx, agent, request)
+		raw, err := ask[a2a.Raw](ctx, agent, request)
 		if err != nil {
 			return err
 		}
-		for _, task := range page.Tasks {
-			tasks = append(tasks, shownTask{task})
+		var page struct {
+			Tasks         []shownTask `json:"tasks"`
+			NextPageToken string      `json:"nextPageToken"`
 		}
+		if err := json.Unmarshal(raw, &page); err != nil {
+			return fmt.Errorf("read the list of tasks: %w", err)
+		}
+		tasks = append(tasks, page.Tasks...)
 		if request.PageToken = page.NextPageToken; request.PageToken == "" || len(page.Tasks) == 0 {
 			break
 		} else if len(tasks) >= int(c.Limit) && !out.json {
@@ -89,13 +95,15 @@ func (c *tasksCancel) Run(ctx context.Context, agent *peer, out *output) error {
 type tasksWatch struct{ taskArg }
 
 func (c *tasksWatch) Run(ctx context.Context, agent *peer, out *output) error {
-	return (&taskView{out: out}).follow(func(yield func(a2a.Result, error) bool) {
+	view := &taskView{out: out}
+	return view.follow(func(yield func(a2a.Result, error) bool) {
 		for event, err := range agent.answers(ctx, &a2a.Request{Op: a2a.SubscribeToTask, TaskID: c.ID}) {
 			// A task that has ended has no stream.
 			if refusal, ok := errors.AsType[*a2a.Error](err); ok && refusal.Code == a2a.UnsupportedOperation {
 				event, err = agent.call(ctx, &a2a.Request{Op: a2a.GetTask, TaskID: c.ID})
 			}
-			if task, ok := event.(*a2a.Task); !yield(event, err) || ok && task.Status.State.Settled() {
+			// A subscription stays open while its task waits for the caller.
+			if !yield(event, err) || view.status.State.Settled() {
 				return
 			}
 		}
@@ -112,11 +120,19 @@ func ask[T a2a.Result](ctx context.Context, agent *peer, request *a2a.Request) (
 	return typed, err
 }
 
-// A shownTask is marshaled as A2A 1.0 spells a task.
+// A shownTask is read and written as A2A 1.0 spells a task.
 type shownTask struct{ *a2a.Task }
 
 func (t shownTask) MarshalJSONTo(enc *jsontext.Encoder) error {
 	return enc.WriteValue(a2a.Member(a2a.AppendEvent(nil, a2a.V1, t.Task), "task"))
+}
+
+func (t *shownTask) UnmarshalJSON(text []byte) error {
+	event, err := a2a.ParseEvent(a2a.WithMember(nil, "task", text))
+	if t.Task, _ = event.(*a2a.Task); err == nil && t.Task == nil {
+		return errors.New("that is not a task")
+	}
+	return err
 }
 
 func taskFields(t shownTask) []field {

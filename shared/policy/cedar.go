@@ -31,7 +31,8 @@ type Policies struct {
 func Parse(name string, text []byte) (*Policies, error) {
 	list, err := cedar.NewPolicyListFromBytes(name, text)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", name, err)
+		// Cedar calls every file <input>.
+		return nil, fmt.Errorf("%s: %s", name, strings.Replace(err.Error(), "<input>", name, 1))
 	}
 	p := &Policies{byAction: map[cedar.String][]*cedar.Policy{}}
 	for _, policy := range list {
