@@ -137,7 +137,7 @@ func (c caller) pry() {
 	}
 	method, params := oneOf(c.dice, "GetTask", "CancelTask", "SubscribeToTask"), fmt.Sprintf(`{"id":%q}`, task.id)
 	for answer := range c.pick(c.dice).Stream(context.Background(), c.name, method, params) {
-		if code := answer.Get("error.code"); code != "-32001" && code != "-32603" {
+		if code := answer.Get("error.code"); code != "-32001" && code != "-32603" && code != "-32053" {
 			c.t.Errorf("%s of %s's task gave %s %s", method, task.owner, c.name, answer)
 		}
 	}

@@ -19,6 +19,7 @@ import (
 	"time"
 
 	"github.com/a2agate/a2agate/e2e/simulation/cluster"
+	"github.com/a2agate/a2agate/shared/config"
 	"github.com/a2agate/a2agate/shared/platform/queue"
 )
 
@@ -65,6 +66,8 @@ func simulate(t *testing.T, seed uint64) {
 	w := &world{ledger: newLedger(t), seed: seed, calm: time.Now().Add(stormTime)}
 	w.cluster = cluster.New(t, w.skills())
 	w.cluster.Queue, w.cluster.Webhook, w.cluster.OnError = w, w.notified, w.logged
+	// The limit is low enough that some calls meet it.
+	w.cluster.Guarded, w.cluster.Agent.RateLimit = true, &config.RateLimit{Requests: 4, Per: 5 * time.Second}
 	for i := range w.nodes {
 		w.boot(i)
 	}
@@ -72,6 +75,7 @@ func simulate(t *testing.T, seed uint64) {
 		w.busy.Go(func() { (&caller{world: w, name: name, dice: rand.New(rand.NewPCG(seed, uint64(i)))}).act() })
 	}
 	w.busy.Wait()
+	w.cluster.Agent.RateLimit = nil // The last look reads every task at once.
 	time.Sleep(2 * time.Hour) // longer than a queued task may wait
 	w.audit()
 	w.busy.Wait()

@@ -8,6 +8,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/a2agate/a2agate/shared/a2a"
+	"github.com/a2agate/a2agate/shared/audit"
 	"github.com/a2agate/a2agate/shared/backend"
 	"github.com/a2agate/a2agate/shared/config"
 	"github.com/a2agate/a2agate/shared/gate"
@@ -17,6 +18,7 @@ import (
 	"github.com/a2agate/a2agate/shared/platform/queue"
 	"github.com/a2agate/a2agate/shared/policy"
 	"github.com/a2agate/a2agate/shared/push"
+	"github.com/a2agate/a2agate/shared/ratelimit"
 )
 
 // MountAgents serves every agent's A2A endpoints. It returns the handler of the
@@ -31,6 +33,7 @@ func (s *Stack) MountAgents(routes *Routes) (queue.Handler, error) {
 		return nil, err
 	}
 	sender := push.NewSender(push.Options{AllowHosts: s.Config.Push.AllowHosts, LoopbackHTTP: s.Platform.Local != nil})
+	limiter := ratelimit.New(s.Platform.Table, s.Platform.Now)
 
 	var backends []*hosted.Backend
 	for i := range s.Config.Agents {
@@ -42,6 +45,7 @@ func (s *Stack) MountAgents(routes *Routes) (queue.Handler, error) {
 		opts := gate.Options{
 			Authorizer: authorizer, Hosted: agent.Upstream == nil, Prefix: agent.Path(),
 			CheckPush: sender.Check, Heartbeat: s.Platform.Heartbeat,
+			Limiter: limiter, Audit: s.Platform.Audit, Journal: s.directory, Now: s.Platform.Now,
 			Veto: func(ctx context.Context, caller *identity.Caller) error { return s.directory.Veto(ctx, agent, caller) },
 			Confirm: func(ctx context.Context, call *backend.Call, action string) error {
 				return s.directory.Confirm(ctx, iam.Held{Caller: call.Caller, Agent: agent, Skill: call.Skill, Action: action, Request: call.Request, Merged: call.Merged})
@@ -86,7 +90,7 @@ func (s *Stack) host(authorizer *policy.Authorizer, sender *push.Sender) (*hoste
 			}
 			return nil, nil
 		},
-		Redeem: s.directory.Redeem,
+		Redeem: s.directory.Redeem, Audit: s.workerDecided,
 		Self: func(ctx context.Context) (baseURL, key string, err error) {
 			if agent.Key == "" {
 				return "", "", fmt.Errorf("the agent %s has no key: make one, store it as a secret, and name that under key in gate.yaml", agent.ID)
@@ -95,6 +99,16 @@ func (s *Stack) host(authorizer *policy.Authorizer, sender *push.Sender) (*hoste
 			return s.Platform.BaseURL(), key, err
 		},
 	})
+}
+
+func (s *Stack) workerDecided(ctx context.Context, record audit.Record) {
+	if s.Platform.Audit != nil {
+		s.Platform.Audit(ctx, record)
+	}
+	// A plain pass only repeats what the gate has told the person.
+	if record.Reason != "" {
+		s.directory.Note(ctx, record)
+	}
 }
 
 func (s *Stack) extendedCard(agent *config.Agent) (func(context.Context, []string, a2a.Version) (jsontext.Value, error), error) {

@@ -92,7 +92,7 @@ type Stack struct {
 	Platform Platform
 	Config   *config.Config
 
-	directory *iam.Directory
+	directory *iam.Journal
 	upstreams map[string]*upstream.Server
 }
 
@@ -120,9 +120,9 @@ func Load(project Project, platform Platform) (*Stack, error) {
 	if platform.Secret == nil && platform.Local != nil {
 		platform.Secret = secretsIn(platform.Getenv)
 	}
-	directory := iam.NewDirectory(iam.Options{
+	directory := iam.NewJournal(iam.NewDirectory(iam.Options{
 		Config: cfg, Table: platform.Table, BaseURL: platform.BaseURL, Now: platform.Now, Notify: platform.Notify, OnError: project.OnError,
-	})
+	}), platform.Audit)
 	return &Stack{Project: project, Platform: platform, Config: cfg, directory: directory, upstreams: map[string]*upstream.Server{}}, nil
 }
 

@@ -42,7 +42,7 @@ type Record struct {
 	Time    time.Time
 	Latency time.Duration
 	Source  Source
-	// RequestID is Lambda's, and Trace the trace id of a valid traceparent header.
+	// RequestID is the platform's, and Trace the trace id of a valid traceparent header.
 	RequestID, Trace string
 
 	// Kind is empty if no caller was established. Caller is the one who holds the
@@ -53,6 +53,8 @@ type Record struct {
 	Delegation     string
 	// Issuer vouches for the caller, unless the stack itself does.
 	Issuer string
+	// Address is where a request to the gate came from, if it has no Caller.
+	Address string
 
 	// Agent is the configured agent that was called; empty for the IAM API.
 	Agent string
@@ -68,6 +70,9 @@ type Record struct {
 	// Reason is a code, such as ACCESS_DENIED; never an error's message.
 	Reason string
 }
+
+// Confirmed is the Reason with which the worker admits a message that waited for its person.
+const Confirmed = "CONFIRMED"
 
 // Unlisted stands for a name that a caller made up, which could hold anything.
 const Unlisted = "(unlisted)"

@@ -80,6 +80,8 @@ type Call struct {
 	Owner  identity.Owner
 	// HTTP is the request as it came, credential included. Its body has been read.
 	HTTP *http.Request
+	// Trace is the request's trace context, which the backend's context carries too.
+	Trace Trace
 
 	// Skill is the skill that a message was decided for; empty if it named none.
 	Skill string
@@ -95,6 +97,11 @@ type Call struct {
 	// backend's first store call. Call it before a skill, a forward or any change
 	// to an existing task, and return its error.
 	Cleared func() error
+	// Counted says that a rate limit is among those checks.
+	Counted bool
+	// Began tells the gate a cleared message's task as early as that is known, so
+	// that its record is stored beside the work.
+	Began func(taskID string)
 	// Merged is the parameters that a follow-up gives its skill, with those of the
 	// earlier turns. A hosted backend sets it before Admit, if a person may be asked.
 	Merged jsontext.Value

@@ -37,6 +37,7 @@ func (a *Agent) prepare(r *report) {
 	a.prepareUpstream(r)
 	a.prepareWire(r)
 	a.prepareLimits(r)
+	a.prepareTraffic(r)
 }
 
 func (a *Agent) prepareRules(r *report) {
@@ -127,6 +128,7 @@ func (s *Skill) prepare(r *report) {
 	checkItems(r, s.Examples, "examples")
 	checkModes(r, s.InputModes)
 	checkModes(r, s.OutputModes)
+	s.RateLimit.prepare(r, "rateLimit")
 	s.Rule.prepare(r, "skill "+s.ID, Resource{Type: "a2a-skill", ID: s.ID})
 }
 

@@ -98,6 +98,12 @@ type Agent struct {
 	Retention      time.Duration `yaml:"retention"`
 	// CardLifetime is how long the card's attestation holds.
 	CardLifetime time.Duration `yaml:"cardLifetime"`
+
+	// RateLimit bounds each authenticated caller's requests, and
+	// AnonymousRateLimit those without a credential from each source address.
+	RateLimit          *RateLimit `yaml:"rateLimit"`
+	AnonymousRateLimit *RateLimit `yaml:"anonymousRateLimit"`
+	CORS               CORS       `yaml:"cors"`
 }
 
 // Path is where the agent lives below the base URL, with no slash at the end.
@@ -118,7 +124,9 @@ type Skill struct {
 	// InputModes and OutputModes replace the agent's, when given.
 	InputModes  []string `yaml:"inputModes"`
 	OutputModes []string `yaml:"outputModes"`
-	Rule        `yaml:",inline"`
+	// RateLimit bounds each caller's messages for this skill.
+	RateLimit *RateLimit `yaml:"rateLimit"`
+	Rule      `yaml:",inline"`
 }
 
 // A Rule says who is admitted. It refuses a kind of caller that it says nothing about.

@@ -45,6 +45,7 @@ func TestDefaultsAreTheSameForFilesAndCode(t *testing.T) {
 		InputModes: modes, OutputModes: modes, Protocols: []string{"1.0", "0.3"},
 		UnlistedSkills: "deny", Anonymous: "deny", Refusals: "error", Contexts: "server", OtherMethods: "deny", OtherHTTPMethods: "deny",
 		MaxBodyBytes: 4194304, Retention: 168 * time.Hour, CardLifetime: time.Hour,
+		AnonymousRateLimit: &config.RateLimit{Requests: 300, Per: time.Minute},
 	}
 	c := mustLoad(t, minimal+"    message: {action: use}\n    skills: [{id: text/echo, action: use}]\npolicy: ./p/one.cedar\n")
 	built := config.Agent{ID: "triage", Sponsor: "alice", Message: &config.Rule{Action: "use"},

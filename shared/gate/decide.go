@@ -14,12 +14,8 @@ import (
 )
 
 // decide settles which skill a message is for, and whether the caller may use it.
-func (x *exchange) decide(ctx context.Context, task *backend.Task) error {
+func (x *exchange) decide(ctx context.Context, task *backend.Task, names []string) error {
 	req, call := &x.request, &x.call
-	names, failure := req.SkillNames(func(id string) bool { return x.auth.Skill(id) != nil })
-	if failure != nil {
-		return failure
-	}
 	var verdict policy.Verdict
 	if task != nil && (task.Skill != "" || !task.Claimable) {
 		// A follow-up keeps its task's skill, even if that is none.
@@ -45,6 +41,7 @@ func (x *exchange) decide(ctx context.Context, task *backend.Task) error {
 		return x.checkInputModes()
 	case len(names) == 0 && x.agent.Message == nil && x.opts.Hosted:
 		// There is nothing to run, so the task only says how to name a skill.
+		x.declined = refusal
 		return nil
 	case x.agent.Refusals == config.RefuseWithTask && (task == nil || task.Claimable && len(names) < 2):
 		// A task that is under way is not ended by a follow-up that was refused.

@@ -20,10 +20,12 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/a2agate/a2agate/shared/a2a"
+	"github.com/a2agate/a2agate/shared/audit"
 	"github.com/a2agate/a2agate/shared/backend"
 	"github.com/a2agate/a2agate/shared/config"
 	"github.com/a2agate/a2agate/shared/identity"
 	"github.com/a2agate/a2agate/shared/policy"
+	"github.com/a2agate/a2agate/shared/ratelimit"
 )
 
 // Options are the parts of a gate.
@@ -47,6 +49,14 @@ type Options struct {
 	// Confirm, if set, admits a message that its person has approved for the action,
 	// and otherwise returns the refusal that says where the matter stands.
 	Confirm func(ctx context.Context, call *backend.Call, action string) error
+	// Limiter counts calls against the agent's rate limits. Without it there are none.
+	Limiter *ratelimit.Limiter
+	// Audit, if set, hears what came of each request, just before that ends.
+	Audit func(ctx context.Context, record audit.Record)
+	// Journal, if set, keeps what delegated callers do.
+	Journal Journal
+	// Now is the audit's clock; the real one by default.
+	Now func() time.Time
 	// Heartbeat is the longest silence on a stream; 15 seconds by default.
 	Heartbeat time.Duration
 }
@@ -65,6 +75,9 @@ func New(opts Options) *Gate {
 	if opts.Heartbeat == 0 {
 		opts.Heartbeat = 15 * time.Second
 	}
+	if opts.Now == nil {
+		opts.Now = time.Now
+	}
 	return &Gate{opts: opts, agent: opts.Authorizer.Agent(), auth: opts.Authorizer}
 }
 
@@ -78,22 +91,37 @@ type exchange struct {
 	toConfirm string
 	// stream is set once the answer has begun as a stream.
 	stream *a2a.StreamWriter
+	trail
 }
 
 func (g *Gate) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if g.cors(w, r) {
+		return
+	}
 	x := &exchange{Gate: g, w: w}
-	x.call = backend.Call{Request: &x.request, HTTP: r, Cleared: func() error { return nil }}
-	ctx := r.Context()
+	if g.opts.Audit != nil {
+		x.arrived = g.opts.Now()
+	}
+	trace := backend.TraceOf(r.Header)
+	ctx := backend.WithTrace(r.Context(), trace)
+	x.call = backend.Call{
+		Request: &x.request, HTTP: r, Trace: trace,
+		Cleared: func() error { return nil }, Began: func(taskID string) { x.began(ctx, taskID) },
+	}
+	var err error
 	defer func() {
 		if cause := recover(); cause != nil {
-			x.fail(ctx, fmt.Errorf("panic: %v\n%s", cause, debug.Stack()))
+			err = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
+			x.fail(ctx, err)
 		}
 		if x.stream != nil {
 			x.stream.Close()
 		}
+		x.conclude(ctx, err)
 	}()
-	if err := x.serve(ctx, r); err != nil {
-		x.fail(ctx, cmp.Or(x.call.Cleared(), err))
+	if err = x.serve(ctx, r); err != nil {
+		err = cmp.Or(x.call.Cleared(), err)
+		x.fail(ctx, err)
 	}
 }
 
@@ -122,17 +150,24 @@ func (x *exchange) serve(ctx context.Context, r *http.Request) error {
 		return err
 	}
 	x.call.Owner = x.call.Caller.Owner()
-	if veto, caller := x.opts.Veto, x.call.Caller; veto != nil {
+	// This failure and the next wait for the request's id, which the answer must carry.
+	spent := x.countRequest(ctx)
+	if veto, caller := x.opts.Veto, x.call.Caller; veto != nil && spent == nil {
 		x.beside(func() error { return veto(ctx, caller) })
 	}
-	// Its failure waits for the request's id, which the answer must carry.
-	undescribed := x.adopt(ctx)
+	var undescribed error
+	if spent == nil {
+		undescribed = x.adopt(ctx)
+	}
 	x.call.AllowedSkills = func() []string { return x.auth.AllowedSkills(ctx, x.call.Caller) }
 	if other {
 		x.w.Header().Del("Allow")
+		if x.method = "HTTP " + r.Method; spent != nil {
+			return spent
+		}
 		return x.passOn(ctx, r, otherPath)
 	}
-	if err := cmp.Or(x.parse(r, restPath), undescribed); err != nil {
+	if err := cmp.Or(spent, x.parse(r, restPath), undescribed); err != nil {
 		return err
 	}
 	answer, err := x.dispatch(ctx)
@@ -155,14 +190,9 @@ func (x *exchange) dispatch(ctx context.Context) (backend.Stream, error) {
 	if err := x.checkCapability(); err != nil {
 		return nil, err
 	}
-	found, err := x.checkIDs(ctx)
+	found, err := x.check(ctx)
 	if err != nil {
 		return nil, err
-	}
-	if req.Op.Sends() {
-		if err := x.decide(ctx, found.task); err != nil {
-			return nil, err
-		}
 	}
 	if req.Push != nil && call.Refusal == nil {
 		if err := x.opts.CheckPush(ctx, req.Push); err != nil {
@@ -179,6 +209,42 @@ func (x *exchange) dispatch(ctx context.Context) (backend.Stream, error) {
 		return found.task.Serve(ctx, call), nil
 	}
 	return x.opts.Backend.Serve(ctx, call), nil
+}
+
+// check settles whether the caller may reach what the request names, and use its skill.
+func (x *exchange) check(ctx context.Context) (*found, error) {
+	var (
+		names   []string
+		unnamed *a2a.Error
+	)
+	sends := x.request.Op.Sends()
+	if sends {
+		names, unnamed = x.request.SkillNames(func(id string) bool { return x.auth.Skill(id) != nil })
+	}
+	if err := x.countOperation(ctx, names); err != nil {
+		return nil, err
+	}
+	found, err := x.checkIDs(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if found.task != nil {
+		if x.task = x.request.TaskID; !sends {
+			x.skill = found.task.Skill
+		}
+	}
+	switch {
+	case !sends:
+		return found, nil
+	case unnamed != nil:
+		return nil, unnamed
+	}
+	refusal := x.decide(ctx, found.task, names)
+	// Only its task can tell the skill of a follow-up that names none.
+	if len(names) == 0 && found.task != nil {
+		refusal = cmp.Or(x.countSkill(ctx, x.call.Skill), refusal)
+	}
+	return found, refusal
 }
 
 func (x *exchange) extendedCard(ctx context.Context) (a2a.Raw, error) {

@@ -89,7 +89,7 @@ func (x *exchange) passOn(ctx context.Context, r *http.Request, path string) err
 	if err != nil {
 		return err
 	}
-	x.setHeaders()
+	x.setHeaders(nil)
 	// The page is the upstream's, and must not act with this origin's authority.
 	x.w.Header().Set("Content-Security-Policy", "sandbox")
 	x.w.Header().Set("Content-Type", reply.ContentType)

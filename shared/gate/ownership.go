@@ -3,7 +3,6 @@ package gate
 import (
 	"context"
 	"slices"
-	"strings"
 	"sync"
 
 	"golang.org/x/sync/errgroup"
@@ -171,12 +170,12 @@ func (x *exchange) backendContext(id string, known *backend.Conversation) string
 	if id == "" || !x.namesOwnContexts() || known != nil && known.Owner == x.call.Owner {
 		return id
 	}
-	return string(x.call.Owner) + "." + id
+	return backend.ScopeContext(x.call.Owner, id)
 }
 
 // callerContext is the inverse of backendContext.
 func (x *exchange) callerContext(id string) string {
-	if own, ok := strings.CutPrefix(id, string(x.call.Owner)+"."); ok && x.namesOwnContexts() {
+	if own, ok := backend.UnscopeContext(x.call.Owner, id); ok && x.namesOwnContexts() {
 		return own
 	}
 	return id

@@ -11,6 +11,7 @@ import (
 	"github.com/google/jsonschema-go/jsonschema"
 
 	"github.com/a2agate/a2agate/shared/a2a"
+	"github.com/a2agate/a2agate/shared/audit"
 	"github.com/a2agate/a2agate/shared/backend"
 	"github.com/a2agate/a2agate/shared/config"
 	"github.com/a2agate/a2agate/shared/identity"
@@ -36,6 +37,8 @@ type Options struct {
 	Self func(ctx context.Context) (baseURL, key string, err error)
 	// Push delivers one notification.
 	Push func(ctx context.Context, config *a2a.PushConfig, version a2a.Version, event a2a.Event) error
+	// Audit, if set, hears what came of each Recheck, and of each Redeem that ends a wait.
+	Audit func(ctx context.Context, record audit.Record)
 	// OnError is told what callers are not, such as why a skill failed.
 	OnError func(ctx context.Context, err error)
 	// Lease is how long a silent runner keeps its task; 30 seconds by default.

@@ -10,6 +10,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/a2agate/a2agate/shared/a2a"
+	"github.com/a2agate/a2agate/shared/backend"
 	"github.com/a2agate/a2agate/shared/delegation"
 	"github.com/a2agate/a2agate/shared/identity"
 )
@@ -32,6 +33,8 @@ type Call struct {
 	Extensions []string
 	// Attempt is 1, unless the skill is being retried.
 	Attempt int
+	// Trace is the caller's W3C trace context, if any. Its Inject passes it on.
+	Trace backend.Trace
 
 	backend   *Backend
 	reports   chan<- report

@@ -9,6 +9,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/a2agate/a2agate/shared/a2a"
+	"github.com/a2agate/a2agate/shared/audit"
 	"github.com/a2agate/a2agate/shared/backend"
 )
 
@@ -50,11 +51,15 @@ func (t *task) release(ctx context.Context, j job) error {
 		return nil
 	}
 	var run *lease
+	started := t.now()
 	err := t.opts.Redeem(ctx, waiting.Caller, waiting.Confirmation, waiting.Message)
 	outcome := t.status(a2a.Submitted, "")
-	switch refusal, refused := errors.AsType[*a2a.Error](err); {
-	case refused && refusal.Code == a2a.ConfirmationRequested:
+	refusal, refused := errors.AsType[*a2a.Error](err)
+	if refused && refusal.Code == a2a.ConfirmationRequested {
 		return t.enqueue(ctx, j, min(max(t.now().Sub(time.UnixMicro(t.Time))/10, minHoldPoll), maxHoldPoll))
+	}
+	t.decided(ctx, started, waiting.Caller, err, audit.Confirmed)
+	switch {
 	case refused:
 		outcome = t.verdict(refusal)
 	case err != nil:

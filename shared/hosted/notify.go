@@ -5,12 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/a2agate/a2agate/shared/a2a"
+	"github.com/a2agate/a2agate/shared/backend"
 	"github.com/a2agate/a2agate/shared/platform/queue"
 	"github.com/a2agate/a2agate/shared/platform/table"
 )
@@ -124,7 +124,7 @@ func (t *task) catchUp(ctx context.Context, s *subscription, stop time.Time) (fa
 			}
 			if e.event != nil {
 				// A conversation that the caller named is stored under the caller's prefix.
-				a2a.VisitIDs(e.event, func(_, contextID *string) { *contextID = strings.TrimPrefix(*contextID, string(s.Creator)+".") })
+				a2a.VisitIDs(e.event, func(_, contextID *string) { *contextID, _ = backend.UnscopeContext(s.Creator, *contextID) })
 				if failure := t.opts.Push(ctx, s.config(t.id), s.Version, e.event); failure != nil {
 					return failure, nil
 				}

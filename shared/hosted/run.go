@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/a2agate/a2agate/shared/a2a"
+	"github.com/a2agate/a2agate/shared/backend"
 	"github.com/a2agate/a2agate/shared/identity"
 )
 
@@ -127,7 +128,7 @@ func (r *run) execute(ctx context.Context) error {
 	defer release()
 	defer stop(errEnded) // first, so that it is the cause
 	reports := make(chan report, 32)
-	r.call.reports, r.call.ended = reports, skillCtx
+	r.call.reports, r.call.ended, r.call.Trace = reports, skillCtx, backend.TraceFrom(ctx)
 	go invoke(skillCtx, r.code, r.call)
 
 	timer := time.NewTimer(r.idle())

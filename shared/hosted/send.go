@@ -182,10 +182,11 @@ func (t *task) accept(ctx context.Context, p *plan, v *view, emit emitter) error
 		}
 	}
 	// Only a lone write can be taken back, so anything more waits to be cleared.
-	if run == nil || run.Caller != nil || call.Push != nil {
+	if run == nil || run.Caller != nil || call.Push != nil || call.Counted && len(added.frames) > maxInline {
 		if err := call.Cleared(); err != nil {
 			return err
 		}
+		call.Began(t.id)
 	}
 	pushName, _, err := t.storePush(ctx, call)
 	if err != nil {
@@ -221,6 +222,7 @@ func (t *task) accept(ctx context.Context, p *plan, v *view, emit emitter) error
 		t.discard(ctx)
 		return err
 	}
+	call.Began(t.id)
 
 	t.sweepPush(ctx, before.Push)
 	v.apply(t.stampAll(added.entries))

@@ -10,6 +10,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/a2agate/a2agate/shared/a2a"
+	"github.com/a2agate/a2agate/shared/backend"
 	"github.com/a2agate/a2agate/shared/identity"
 	"github.com/a2agate/a2agate/shared/platform/queue"
 )
@@ -30,7 +31,7 @@ const (
 	holdJob = "hold"
 )
 
-// A job is a queue message. It holds ids only, and says where to look rather than
+// A job is a queue message. It holds only ids and a trace, and says where to look rather than
 // what to do, so a duplicate is harmless. It is sent before the write that it is
 // about, so nothing that is stored can be without its job.
 type job struct {
@@ -46,10 +47,12 @@ type job struct {
 	Push string `json:"push,omitempty"`
 	// Waits counts the deliveries that came before the write.
 	Waits int `json:"waits,omitzero"`
+	// Trace is that of the request that led to the job.
+	Trace backend.Trace `json:"trace,omitzero"`
 }
 
 func (b *Backend) enqueue(ctx context.Context, j job, delay time.Duration) error {
-	j.Format, j.Agent = format, b.agent.ID
+	j.Format, j.Agent, j.Trace = format, b.agent.ID, backend.TraceFrom(ctx)
 	body, err := json.Marshal(j)
 	if err == nil {
 		err = b.opts.Queue.Send(ctx, body, min(max(delay, 0), queue.MaxDelay))
@@ -95,7 +98,7 @@ func Worker(backends ...*Backend) queue.Handler {
 		if b == nil || !isID(j.Task, taskVariant) {
 			return fmt.Errorf("a job is for task %q of agent %q, which is not hosted here", j.Task, j.Agent)
 		}
-		return b.work(ctx, j)
+		return b.work(backend.WithTrace(ctx, j.Trace), j)
 	}
 }
 
@@ -186,8 +189,13 @@ func (t *task) resume(ctx context.Context, j job) error {
 func (t *task) reopening(ctx context.Context, v *view) (*batch, bound, error) {
 	added, turn, skill := new(batch), v.lastTurn(), t.opts.Skills[t.Skill]
 	request := &a2a.Request{Op: a2a.SendMessage, Version: a2a.V1, Message: turn.message, Metadata: turn.Metadata}
+	started := t.now()
 	refusal, err := t.opts.Recheck(ctx, t.Run.Caller, t.Skill, request)
-	if err != nil {
+	outcome := err
+	if refusal != nil {
+		outcome = refusal
+	}
+	if t.decided(ctx, started, t.Run.Caller, outcome, ""); err != nil {
 		return nil, nil, err
 	}
 	if refusal != nil {

@@ -27,7 +27,7 @@ const (
 
 // An API serves /iam/v1, as [iamapi] describes it.
 type API struct {
-	*Directory
+	*Journal
 	policies *policy.Policies
 	resolve  identity.Resolver
 	signer   keys.Signer
@@ -37,8 +37,8 @@ type API struct {
 }
 
 // NewAPI returns the API of a directory. The resolver must know its credentials.
-func NewAPI(directory *Directory, policies *policy.Policies, resolve identity.Resolver, signer keys.Signer) *API {
-	a := &API{Directory: directory, policies: policies, resolve: resolve, signer: signer, mux: http.NewServeMux()}
+func NewAPI(directory *Journal, policies *policy.Policies, resolve identity.Resolver, signer keys.Signer) *API {
+	a := &API{Journal: directory, policies: policies, resolve: resolve, signer: signer, mux: http.NewServeMux()}
 	handle(a, iamapi.GetMe, (*request).me)
 	handle(a, iamapi.GetPerson, (*request).getPerson)
 	handle(a, iamapi.DisablePerson, func(x *request, _ iamapi.None) (iamapi.Person, error) { return x.setDisabled(true) })
@@ -116,6 +116,7 @@ func handle[In, Out any](a *API, endpoint iamapi.Endpoint[In, Out], serve func(*
 			in  In
 			out Out
 		)
+		record := a.audited(r, endpoint.Name)
 		caller, err := a.authenticate(r)
 		if err == nil {
 			err = readBody(w, r, &in)
@@ -125,6 +126,7 @@ func handle[In, Out any](a *API, endpoint iamapi.Endpoint[In, Out], serve func(*
 				return serve(&request{reading: read, api: a, http: r, caller: caller}, in)
 			})
 		}
+		record(caller, out, err)
 		a.answer(w, r, &out, err)
 	})
 }

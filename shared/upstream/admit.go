@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"strings"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/a2agate/a2agate/shared/a2a"
+	"github.com/a2agate/a2agate/shared/backend"
 	"github.com/a2agate/a2agate/shared/identity"
 )
 
@@ -79,7 +79,9 @@ func (r *relay) adopt(ctx context.Context, taskID, contextID string, status *a2a
 			task.see(status, r.now(), r.bytes)
 		}
 	}
+	r.call.Began(taskID)
 	if err := r.claim(ctx, r.owner, task, newContext); err != nil {
+		r.call.Began("") // The id may be somebody else's.
 		return err
 	}
 	r.taskID, r.contextID, r.claimed, r.tracker.record = taskID, contextID, true, task
@@ -110,7 +112,8 @@ func (r *relay) learnConversation(ctx context.Context, contextID string) error {
 // madeUpBy reports whether a conversation's id is one that owner chose under
 // `contexts: client`, as the gate passes those on.
 func madeUpBy(owner identity.Owner, contextID string) bool {
-	return strings.HasPrefix(contextID, string(owner)+".")
+	_, madeUp := backend.UnscopeContext(owner, contextID)
+	return madeUp
 }
 
 // vet checks the ids in a result's messages, other than the result's own. One

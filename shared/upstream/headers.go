@@ -39,7 +39,8 @@ type caller struct {
 	Chain    []string      `json:"chain,omitempty"`
 }
 
-// callHeaders starts from nothing, so no header of the caller's can be among them.
+// callHeaders starts from nothing, so no header of the caller's can be among them
+// but its trace context, which has been checked.
 func callHeaders(call *backend.Call) (http.Header, error) {
 	c := call.Caller
 	who, err := json.Marshal(caller{c.Kind, c.Issuer, c.Subject, c.ClientID, c.Tenant, c.Groups, c.Scopes, c.Chain}, jsontext.AllowInvalidUTF8(true))
@@ -47,6 +48,7 @@ func callHeaders(call *backend.Call) (http.Header, error) {
 		return nil, err
 	}
 	header := http.Header{"A2agate-Caller": {asciiJSON(string(who))}, "A2agate-Owner": {string(call.Owner)}}
+	call.Trace.Inject(header)
 	if call.Op.Sends() || call.Op == a2a.Other {
 		header.Set("A2agate-Allowed-Skills", skillList(call.AllowedSkills()...))
 	}

@@ -67,6 +67,8 @@ func (r *relay) serve(ctx context.Context, emit func(a2a.Result) bool) error {
 	case a2a.SendMessage, a2a.SendStreamingMessage:
 		if err := r.prepareSend(ctx, &request); err != nil {
 			return err
+		} else if !r.starts {
+			r.call.Began(r.taskID)
 		}
 	case a2a.CreatePushConfig, a2a.GetPushConfig, a2a.ListPushConfigs, a2a.DeletePushConfig:
 		result, err := r.servePush(ctx, &request)

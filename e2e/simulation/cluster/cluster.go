@@ -21,6 +21,7 @@ import (
 	"github.com/a2agate/a2agate/shared/config"
 	"github.com/a2agate/a2agate/shared/gate"
 	"github.com/a2agate/a2agate/shared/hosted"
+	"github.com/a2agate/a2agate/shared/iam"
 	"github.com/a2agate/a2agate/shared/identity"
 	"github.com/a2agate/a2agate/shared/platform/queue"
 	"github.com/a2agate/a2agate/shared/platform/queue/localqueue"
@@ -28,6 +29,7 @@ import (
 	"github.com/a2agate/a2agate/shared/platform/table/memtable"
 	"github.com/a2agate/a2agate/shared/policy"
 	"github.com/a2agate/a2agate/shared/push"
+	"github.com/a2agate/a2agate/shared/ratelimit"
 )
 
 // A Cluster is what instances share. Set its fields before starting one.
@@ -41,6 +43,9 @@ type Cluster struct {
 	Webhook func(config *a2a.PushConfig, body gatetest.Answer) error
 	// Recheck is the worker's second look at a caller.
 	Recheck func(caller *identity.Caller) (*a2a.Error, error)
+	// Guarded gives the gate its checks that run beside the first store call: the
+	// directory's veto, and the agent's rate limits.
+	Guarded bool
 	// OnError hears what would be logged.
 	OnError func(err error)
 
@@ -110,10 +115,14 @@ func (c *Cluster) Instance(intercept Interceptor) *Instance {
 	checker := push.NewSender(push.Options{Resolve: func(context.Context, string, string) ([]netip.Addr, error) {
 		return []netip.Addr{netip.MustParseAddr("203.0.113.1")}, nil
 	}})
-	return &Instance{
-		Handler: gate.New(gate.Options{Authorizer: authorizer, Backend: backend, Hosted: true, CheckPush: checker.Check}),
-		Worker:  hosted.Worker(backend),
+	opts := gate.Options{Authorizer: authorizer, Backend: backend, Hosted: true, CheckPush: checker.Check}
+	if c.Guarded {
+		store := tableCalls{c.Table, intercept}
+		directory := iam.NewDirectory(iam.Options{Config: c.config, Table: store, Now: time.Now, BaseURL: func() string { return "" }})
+		opts.Veto = func(ctx context.Context, caller *identity.Caller) error { return directory.Veto(ctx, c.Agent, caller) }
+		opts.Limiter = ratelimit.New(store, time.Now)
 	}
+	return &Instance{Handler: gate.New(opts), Worker: hosted.Worker(backend)}
 }
 
 // Work delivers the cluster's own queue to worker, until stop is called or the test ends.

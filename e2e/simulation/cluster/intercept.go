@@ -23,6 +23,7 @@ const (
 	WriteBlob
 	Enqueue
 	Post
+	Count
 )
 
 // An Interceptor stands around a call. It may make it late, or not at all, and
@@ -49,6 +50,14 @@ type tableCalls struct {
 
 func (t tableCalls) Get(ctx context.Context, key table.Key) (table.Item, error) {
 	return intercepted(t.intercept, Read, func() (table.Item, error) { return t.Table.Get(ctx, key) })
+}
+
+func (t tableCalls) GetAll(ctx context.Context, keys []table.Key) ([]table.Item, error) {
+	return intercepted(t.intercept, Read, func() ([]table.Item, error) { return t.Table.GetAll(ctx, keys) })
+}
+
+func (t tableCalls) Add(ctx context.Context, key table.Key, delta int64, expires time.Time) (int64, error) {
+	return intercepted(t.intercept, Count, func() (int64, error) { return t.Table.Add(ctx, key, delta, expires) })
 }
 
 func (t tableCalls) Put(ctx context.Context, item table.Item) (table.Version, error) {

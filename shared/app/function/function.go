@@ -14,11 +14,13 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/aws/aws-lambda-go/lambdacontext"
 	"github.com/aws/aws-sdk-go-v2/aws"
 	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
 	awsconfig "github.com/aws/aws-sdk-go-v2/config"
 
 	"github.com/a2agate/a2agate/shared/app"
+	"github.com/a2agate/a2agate/shared/audit"
 	"github.com/a2agate/a2agate/shared/config"
 	"github.com/a2agate/a2agate/shared/identity/localissuer"
 	"github.com/a2agate/a2agate/shared/platform/lambdahttp"
@@ -31,7 +33,9 @@ type Env struct {
 	// LocalDir holds the data in local mode, and is empty when deployed.
 	LocalDir string
 	// AWS is set when deployed.
-	AWS    aws.Config
+	AWS aws.Config
+	// Log takes audit lines and metrics.
+	Log    *audit.Log
 	origin *lambdahttp.Origin
 }
 
@@ -52,6 +56,13 @@ func load() (_ *Env, err error) {
 	env := &Env{origin: lambdahttp.NewOrigin(os.Getenv("PUBLIC_URL"))}
 	seconds, _ := strconv.Atoi(os.Getenv("LEASE_SECONDS"))
 	env.Platform = app.Platform{BaseURL: env.origin.URL, Getenv: os.LookupEnv, Now: time.Now, Lease: time.Duration(seconds) * time.Second}
+	env.Log = audit.NewLog(os.Stdout, os.Getenv("STACK_NAME"))
+	env.Platform.Audit = func(ctx context.Context, record audit.Record) {
+		if invocation, ok := lambdacontext.FromContext(ctx); ok && record.Source == audit.Worker {
+			record.RequestID = invocation.AwsRequestID
+		}
+		env.Log.Write(ctx, record)
+	}
 	if os.Getenv("AWS_SAM_LOCAL") == "true" {
 		env.LocalDir, env.Platform.Local = filepath.Join(os.TempDir(), "a2agate"), localissuer.Public()
 		return env, os.MkdirAll(env.LocalDir, 0o700)
@@ -72,5 +83,9 @@ func load() (_ *Env, err error) {
 // Serve answers API Gateway's events, and never returns. Stream must be what the
 // template says of the function's routes; `sam local` cannot read a stream.
 func (e *Env) Serve(handler http.Handler, stream bool) {
-	lambdahttp.Start(handler, lambdahttp.Options{Stream: stream && e.LocalDir == "", Origin: e.origin})
+	// lambdahttp sets this header to API Gateway's id, whatever the caller sent.
+	identified := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		handler.ServeHTTP(w, r.WithContext(audit.WithRequestID(r.Context(), r.Header.Get("X-Request-Id"))))
+	})
+	lambdahttp.Start(identified, lambdahttp.Options{Stream: stream && e.LocalDir == "", Origin: e.origin})
 }

@@ -27,6 +27,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/a2agate/a2agate/shared/a2a"
+	"github.com/a2agate/a2agate/shared/audit"
 	"github.com/a2agate/a2agate/shared/backend"
 	"github.com/a2agate/a2agate/shared/card"
 	"github.com/a2agate/a2agate/shared/config"
@@ -36,6 +37,7 @@ import (
 	"github.com/a2agate/a2agate/shared/platform/table/memtable"
 	"github.com/a2agate/a2agate/shared/policy"
 	"github.com/a2agate/a2agate/shared/push"
+	"github.com/a2agate/a2agate/shared/ratelimit"
 	"github.com/a2agate/a2agate/shared/upstream"
 )
 
@@ -64,10 +66,13 @@ type Options struct {
 	Owners Owners
 	// Push bounds the webhooks that callers may give the handler.
 	Push config.Push
+	// Audit, if set, hears of every decision; [audit.Log.Write] is one such function.
+	Audit func(ctx context.Context, record audit.Record)
 }
 
 // Owners is a store of small records: the Get and Put of a [table.Table], with
-// that contract. ListTasks works if it also has that interface's Query.
+// that contract. ListTasks works if it also has that interface's Query. If it has
+// its Add, rate limits are counted there, and otherwise in each process.
 type Owners = backend.Items
 
 type querier interface {
@@ -110,9 +115,14 @@ func Wrap(next http.Handler, opts Options) (http.Handler, error) {
 	if index, ok := opts.Owners.(querier); ok {
 		stores.Query = index.Query
 	}
+	counters, shared := opts.Owners.(ratelimit.Counters)
+	if !shared {
+		counters = memtable.New(time.Now)
+	}
 	relay := upstream.New(stores)
 	parts := gate.Options{
 		Authorizer: authorizer, Backend: relay, Forward: relay.Forward, Prefix: opts.Prefix,
+		Limiter: ratelimit.New(counters, time.Now), Audit: opts.Audit,
 		CheckPush: push.NewSender(push.Options{AllowHosts: opts.Push.AllowHosts}).Check,
 	}
 	if opts.Card == nil && opts.Attestor == nil {

@@ -17,7 +17,7 @@ type Activity struct {
 	Agent      string    `json:"agent" jsonschema:"the agent that was called"`
 	Skill      string    `json:"skill,omitempty"`
 	Method     string    `json:"method"`
-	Verdict    string    `json:"verdict" jsonschema:"allowed, refused, limited or error"`
+	Verdict    string    `json:"verdict" jsonschema:"allowed, refused or error"`
 	Reason     string    `json:"reason,omitempty"`
 	Task       string    `json:"task,omitempty"`
 }
