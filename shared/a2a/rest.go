@@ -1,6 +1,7 @@
 package a2a
 
 import (
+	"cmp"
 	"maps"
 	"net/http"
 	"net/url"
@@ -76,7 +77,8 @@ func (req *Request) ParseREST(method, escapedPath, rawQuery string, body []byte)
 	if req.Version == V03 {
 		return Errorf(VersionNotSupported, "HTTP+JSON is served for A2A 1.0 only; use JSON-RPC for 0.3")
 	}
-	req.Version = V1
+	// Any other version stays as it was asked for, so that it can be refused.
+	req.Version = cmp.Or(req.Version, V1)
 
 	var err *Error
 	if method != http.MethodPost || len(body) == 0 {
