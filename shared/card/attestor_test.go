@@ -122,6 +122,7 @@ func TestServing(t *testing.T) {
 		"1.0":               {"GET", "/", "A2A-Version", "1.0", 200, `"narrow 1"`, "Vary", "A2A-Version"},
 		"cached":            {"GET", "/", "If-None-Match", `"x", W/` + tag, 304, "", "ETag", tag},
 		"other card cached": {"GET", "/?A2A-Version=1.0", "If-None-Match", tag, 200, `"narrow 1"`, "Vary", "A2A-Version"},
+		"dated":             {"GET", "/", "", "", 200, `"wide 1"`, "Last-Modified", "Wed, 02 Jan 2030 03:04:05 GMT"},
 		"head":              {"HEAD", "/", "", "", 200, "", "Content-Length", "8"},
 		"preflight":         {"OPTIONS", "/", "", "", 204, "", "Access-Control-Allow-Headers", "*, Authorization"},
 		"post":              {"POST", "/", "", "", 405, `{"error":"Use GET to fetch the agent card."}`, "Allow", "GET, HEAD, OPTIONS"},

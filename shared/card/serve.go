@@ -53,6 +53,7 @@ func (a *Attestor) serveCard(w http.ResponseWriter, r *http.Request) {
 	}
 	header.Add("Vary", versionHeader)
 	header.Set("ETag", tag)
+	header.Set("Last-Modified", e.IssuedAt.UTC().Format(http.TimeFormat))
 	header.Set("Cache-Control", "public, max-age="+seconds(min(maxAge, e.ExpiresAt.Sub(a.now())))+", must-revalidate")
 	if alreadyHas(r, tag) {
 		w.WriteHeader(http.StatusNotModified)
