@@ -1,5 +1,5 @@
 # yaml-language-server: $schema=../gate.schema.json
-# What this stack serves, and to whom. docs/configuration.md lists every option.
+# What this stack serves, and to whom. a2agate's docs/configuration.md lists every option.
 organization: {id: acme, name: Acme}
 policy: policy.cedar
 

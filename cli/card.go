@@ -72,6 +72,9 @@ func (c *cardVerify) verify(ctx context.Context) (*verifiedCard, error) {
 		} else {
 			return nil, fmt.Errorf("the card's issuer is %q, which is not on its origin; if you trust that issuer, name it with --trust", issuer)
 		}
+		if own, err := parseBase(issuer); err == nil && sameOrigin(issuer, base.String()) {
+			base.Host = own.Host // the verifier tells localhost from 127.0.0.1
+		}
 		trusted = []string{issuer}
 	}
 	sources := map[string]keys.Source{}

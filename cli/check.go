@@ -50,7 +50,7 @@ func (c *checkCommand) Run(project app.Project, out *output) error {
 		found.print(out, c.name())
 	}
 	if !found.Valid {
-		return fmt.Errorf("%s is not valid", c.name())
+		return fmt.Errorf("%s or its policy is not valid", c.name())
 	} else if c.Strict && len(found.Warnings) > 0 {
 		return fmt.Errorf("%s has warnings", c.name())
 	}

@@ -17,6 +17,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/go-json-experiment/json/jsontext"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/a2agate/a2agate/shared/app"
@@ -62,16 +63,18 @@ func (c *devCommand) Run(ctx context.Context, project app.Project, out *output) 
 	address := *listener.Addr().(*net.TCPAddr)
 	exposed := !address.IP.IsLoopback()
 	if exposed {
-		out.note("warning: listening on %s. Whoever can reach that can sign in as anybody, an administrator too.", address.String())
+		out.note("warning: listening on %s, which other machines can reach. This server is for development: tokens and messages travel in plain HTTP.", address.String())
 	}
 	if address.IP.IsUnspecified() {
 		address.IP = net.IPv4(127, 0, 0, 1)
 	}
 	base := "http://" + address.String()
 	data.Platform.BaseURL = func() string { return base }
-	data.Platform.Audit = func(_ context.Context, record audit.Record) {
+	data.Platform.Audit = func(ctx context.Context, record audit.Record) {
 		if out.json {
-			_ = out.value(record) // a closed output must not fail the request
+			var line bytes.Buffer
+			audit.NewLog(&line, "").Write(ctx, record)
+			_ = out.value(jsontext.Value(line.Bytes())) // a closed output must not fail the request
 		} else {
 			out.line("%s", record.String())
 		}

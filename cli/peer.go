@@ -171,9 +171,6 @@ func (p *peer) answers(ctx context.Context, request *a2a.Request) iter.Seq2[a2a.
 }
 
 func (p *peer) post(ctx context.Context, request *a2a.Request, version a2a.Version) (*http.Response, error) {
-	if request.Op.Method(version) == "" {
-		return nil, fmt.Errorf("this agent speaks A2A %s, which has no %s", version, request.Op)
-	}
 	r, err := http.NewRequestWithContext(ctx, http.MethodPost, p.endpoint.URL, bytes.NewReader(request.AppendRPC(nil, version, p.endpoint.Tenant)))
 	if err != nil {
 		return nil, err

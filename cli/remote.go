@@ -84,13 +84,20 @@ func parseBase(address string) (*url.URL, error) {
 	return u, nil
 }
 
+// sameOrigin takes localhost for 127.0.0.1, which is how the local server names itself.
 func sameOrigin(a, b string) bool {
+	origin := func(u *url.URL) [3]string {
+		if u.Hostname() == "localhost" {
+			return [3]string{u.Scheme, "127.0.0.1", u.Port()}
+		}
+		return [3]string{u.Scheme, u.Hostname(), u.Port()}
+	}
 	first, err := parseBase(a)
 	if err != nil {
 		return false
 	}
 	second, err := parseBase(b)
-	return err == nil && first.Scheme == second.Scheme && first.Host == second.Host
+	return err == nil && origin(first) == origin(second)
 }
 
 // directClient follows no redirect, which could take a credential elsewhere, and

@@ -36,16 +36,27 @@ type tasksList struct {
 }
 
 func (c *tasksList) Run(ctx context.Context, agent *peer, out *output) error {
-	request := &a2a.Request{Op: a2a.ListTasks, Filter: a2a.Filter{ContextID: c.Context}, HistoryLength: new(0)}
+	query := struct {
+		Status        string `json:"status,omitempty"`
+		ContextID     string `json:"contextId,omitempty"`
+		PageToken     string `json:"pageToken,omitempty"`
+		PageSize      int    `json:"pageSize"`
+		HistoryLength int    `json:"historyLength"`
+	}{ContextID: c.Context}
 	for state := a2a.Submitted; state <= a2a.AuthRequired; state++ {
 		if stateName(state) == c.State {
-			request.Filter.State = state
+			query.Status = state.String()
 		}
 	}
 	var tasks []shownTask
 	for len(tasks) < int(c.Limit) {
-		request.PageSize = min(int(c.Limit)-len(tasks), a2a.MaxPageSize)
-		raw, err := ask[a2a.Raw](ctx, agent, request)
+		query.PageSize = min(int(c.Limit)-len(tasks), a2a.MaxPageSize)
+		params, err := json.Marshal(query)
+		if err != nil {
+			return err
+		}
+		// The gate never forwards a list, so package a2a does not write one.
+		raw, err := ask[a2a.Raw](ctx, agent, &a2a.Request{Op: a2a.Other, Method: a2a.ListTasks.String(), Params: params})
 		if err != nil {
 			return err
 		}
@@ -57,7 +68,7 @@ func (c *tasksList) Run(ctx context.Context, agent *peer, out *output) error {
 			return fmt.Errorf("read the list of tasks: %w", err)
 		}
 		tasks = append(tasks, page.Tasks...)
-		if request.PageToken = page.NextPageToken; request.PageToken == "" || len(page.Tasks) == 0 {
+		if query.PageToken = page.NextPageToken; query.PageToken == "" || len(page.Tasks) == 0 {
 			break
 		} else if len(tasks) >= int(c.Limit) && !out.json {
 			out.note("There are more than these; raise --limit.")

@@ -38,6 +38,8 @@ func TestSendAndTasks(t *testing.T) {
 	u.run(0, asAlice("send", "--context", conversation, "More")...).says(`conversation ` + conversation)
 	u.run(0, asAlice("tasks", "list", "--limit", "1")...).says(`There are more`)
 
+	u.run(0, asAlice("tasks", "--context", conversation)...).says(`^ID.*\n(.*\n){2}$`)
+
 	slow := u.run(0, asAlice("send", "--no-wait", "--skill", "text/count", "--params", `{"to":60,"delayMs":1000}`)...).word()
 	u.start(asAlice("tasks", "watch", slow)...).await(`(?m)^1`) // long before the task ends
 	u.run(0, asAlice("tasks", "cancel", slow, "--json")...).says(`TASK_STATE_CANCELED`)
@@ -130,6 +132,14 @@ func TestDevReloadsAndKeepsItsTasks(t *testing.T) {
 	u.run(1, "send", "Hello", "--as", "bob").says(`--agent`)
 	running.await(`12345`)
 	must(t, running.cmd.Wait())
+}
+
+func TestDevPrintsJSON(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	server := u.start("dev", "--listen", "127.0.0.1:0", "--json")
+	u.run(4, "send", "Hello", "--as", "bob", "--url", server.await(`^{"url":"(.*)"}`))
+	server.await(`\n{.*"ACCESS_DENIED".*}\n`)
 }
 
 func TestDevAnswersOnlyToLoopbackNames(t *testing.T) {

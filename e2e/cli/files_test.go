@@ -44,7 +44,7 @@ func TestCheckNamesWhatIsWrong(t *testing.T) {
 		says     string
 	}{
 		"the sample":                {"", "", 0, `^agent/gate.yaml is valid`},
-		"a mistyped key":            {"sponsor:", "sponser:", 1, `agent/gate.yaml:\d+: unknown key "sponser"`},
+		"a mistyped key":            {"sponsor:", "sponsr:", 1, `agent/gate.yaml:\d+: unknown key "sponsr"`},
 		"broken Cedar":              {"permit (", "permit ((", 1, `agent/policy.cedar:4:5`},
 		"an empty rule":             {"public: true", "", 1, `nobody can pass the rule of text/echo`},
 		"an action with no permit":  {"public: true", "action: echo", 1, `nobody can pass the rule of text/echo: no policy permits "echo"`},

@@ -90,6 +90,7 @@ func TestSmokePassesAndSaysWhatItSkipped(t *testing.T) {
 	_, base := u.dev()
 	u.run(0, asAlice("smoke", base, "--other-token", u.run(0, "token", "bob").word())...).says(`^(ok .*\n){6}$`)
 	u.run(0, asAlice("smoke", base, "--json")...).says(`"check":"privacy","result":"skipped"`)
+	u.run(0, asAlice("smoke", strings.Replace(base, "127.0.0.1", "localhost", 1))...)
 	u.run(1, "smoke", base).says(`failed +send.*a2agate login`)
 }
 

@@ -32,7 +32,11 @@ func Parse(name string, text []byte) (*Policies, error) {
 	list, err := cedar.NewPolicyListFromBytes(name, text)
 	if err != nil {
 		// Cedar calls every file <input>.
-		return nil, fmt.Errorf("%s: %s", name, strings.Replace(err.Error(), "<input>", name, 1))
+		_, place, found := strings.Cut(err.Error(), "<input>:")
+		if !found {
+			return nil, fmt.Errorf("%s: %w", name, err)
+		}
+		return nil, fmt.Errorf("%s:%s", name, strings.Replace(place, " ", ": invalid Cedar at ", 1))
 	}
 	p := &Policies{byAction: map[cedar.String][]*cedar.Policy{}}
 	for _, policy := range list {
