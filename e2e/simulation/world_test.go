@@ -76,7 +76,7 @@ func simulate(t *testing.T, seed uint64) {
 	}
 	w.busy.Wait()
 	w.cluster.Agent.RateLimit = nil // The last look reads every task at once.
-	time.Sleep(2 * time.Hour) // longer than a queued task may wait
+	time.Sleep(2 * time.Hour)       // longer than a queued task may wait
 	w.audit()
 	w.busy.Wait()
 	t.Logf("%d tasks, %d skill runs, %d faults", len(w.tasks), len(w.runs), w.faults.Load())

@@ -113,8 +113,9 @@ func (l *Log) metadata(b []byte, at time.Time, dimensions string) []byte {
 }
 
 func (l *Log) send(b []byte) {
-	l.line = append(b, "}\n"...)
-	_, _ = l.out.Write(l.line) // a log that fails has nowhere to say so
+	b = append(b, "}\n"...)
+	l.line = b
+	_, _ = l.out.Write(b) // a log that fails has nowhere to say so
 }
 
 func opening(buffer []byte, at time.Time, message string) []byte {

@@ -127,16 +127,21 @@ func (g *Gate) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 // beside starts a check that can only say no. The call is cleared once it has passed.
 func (x *exchange) beside(check func() error) {
-	earlier, done := x.call.Cleared, make(chan error, 1)
+	var err error
+	earlier, done := x.call.Cleared, make(chan struct{})
 	go func() {
+		defer close(done)
 		defer func() {
 			if cause := recover(); cause != nil {
-				done <- fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
+				err = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
 			}
 		}()
-		done <- check()
+		err = check()
 	}()
-	x.call.Cleared = sync.OnceValue(func() error { return cmp.Or(earlier(), <-done) })
+	x.call.Cleared = func() error {
+		<-done
+		return cmp.Or(earlier(), err)
+	}
 }
 
 func (x *exchange) serve(ctx context.Context, r *http.Request) error {
