@@ -65,20 +65,27 @@ func (c *Client) Do(method, path, body string) Answer {
 		return Answer{}
 	}
 	defer response.Body.Close()
-	return c.read(response)
+	answer := c.read(response)
+	c.validate(method, path, body, answer)
+	return answer
 }
 
 // Stream calls a streaming method, and yields each event as it arrives. An answer
 // that is not a stream is yielded whole. Leaving the loop drops the connection.
 func (c *Client) Stream(method, params string) iter.Seq[Answer] {
 	return func(yield func(Answer) bool) {
-		response := c.open(http.MethodPost, "/a2a", envelope(method, params))
+		body := envelope(method, params)
+		response := c.open(http.MethodPost, "/a2a", body)
 		if response == nil {
 			return
 		}
 		defer response.Body.Close()
+		deliver := func(answer Answer) bool {
+			c.validate(http.MethodPost, "/a2a", body, answer)
+			return yield(answer)
+		}
 		if response.Header.Get("Content-Type") != "text/event-stream" {
-			yield(c.read(response))
+			deliver(c.read(response))
 			return
 		}
 		for data, err := range a2a.ReadStream(response.Body, 64<<20) {
@@ -86,7 +93,7 @@ func (c *Client) Stream(method, params string) iter.Seq[Answer] {
 				c.t.Errorf("reading the stream of %s: %v", method, err)
 				return
 			}
-			if !yield(Answer{Status: response.StatusCode, Header: response.Header, Body: data}) {
+			if !deliver(Answer{Status: response.StatusCode, Header: response.Header, Body: data}) {
 				return
 			}
 		}

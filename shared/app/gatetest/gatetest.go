@@ -3,6 +3,10 @@
 //	server := gatetest.Start(t, agent.Project())
 //	answer := server.Person("alice", "support").Send("tickets/escalate", `{"priority": "high"}`)
 //	if state := answer.Get("result.task.status.state"); state != "TASK_STATE_COMPLETED" { ... }
+//
+// If the folder ../shared/data, from the root of the module under test, holds the
+// A2A project's a2a-1.0.0.schema.json and a2a-0.3.0.schema.json, a [Client] also
+// fails its test for any answer or card that does not fit them.
 package gatetest
 
 import (
