@@ -12,6 +12,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -50,6 +51,9 @@ func (*devCommand) Help() string {
 }
 
 func (c *devCommand) Run(ctx context.Context, project app.Project, out *output) error {
+	// The server keeps almost nothing in memory, so it would collect garbage every
+	// few requests. These bytes raise the threshold, and are never touched.
+	defer runtime.KeepAlive(make([]byte, 16<<20))
 	listener, err := net.Listen("tcp", c.Listen)
 	if err != nil {
 		return fmt.Errorf("%w; choose another address with --listen", err)
@@ -76,7 +80,7 @@ func (c *devCommand) Run(ctx context.Context, project app.Project, out *output) 
 			audit.NewLog(&line, "").Write(ctx, record)
 			_ = out.value(jsontext.Value(line.Bytes())) // a closed output must not fail the request
 		} else {
-			out.line("%s", record.String())
+			fmt.Fprintln(out.stdout, record.String()) // which is safe for a terminal
 		}
 	}
 	live := &reloader{flag: &c.configFlag, project: c.locate(project), platform: data.Platform}

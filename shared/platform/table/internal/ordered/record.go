@@ -75,13 +75,17 @@ func decode(record []byte) (table.Item, error) {
 	}
 	return table.Item{
 		Version: table.Version(binary.BigEndian.Uint64(record)),
-		Expires: time.Unix(int64(binary.BigEndian.Uint64(record[8:])), 0).UTC(),
+		Expires: expiryOf(record),
 		Format:  int(binary.BigEndian.Uint64(record[16:])),
 		Key:     table.Key{Partition: string(fields[0]), Sort: string(fields[1])},
 		Index:   table.Key{Partition: string(fields[2]), Sort: string(fields[3])},
 		Summary: fields[4],
 		Data:    rest,
 	}, nil
+}
+
+func expiryOf(record []byte) time.Time {
+	return time.Unix(int64(binary.BigEndian.Uint64(record[8:])), 0).UTC()
 }
 
 // detach copies what decode left pointing into the store.

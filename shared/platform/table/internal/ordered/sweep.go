@@ -32,13 +32,14 @@ func (t *Table) sweep(m Map, limit int) error {
 			t.sweepFrom = bytes.Clone(key)
 			break
 		}
+		if len(record) >= headerSize && !(table.Item{Expires: expiryOf(record)}).Expired(now) {
+			continue
+		}
 		item, err := decode(record)
 		if err != nil {
 			return err
 		}
-		if item.Expired(now) {
-			expired[string(key)] = item
-		}
+		expired[string(key)] = item
 	}
 	for key, item := range expired {
 		if err := remove(m, []byte(key), item); err != nil {
