@@ -74,7 +74,8 @@ func describeUpstream(ctx context.Context, address string) (*config.Agent, error
 		return nil, err
 	}
 	if agent, err = server.Describe(ctx); err != nil {
-		return nil, &exit{exitUnreachable, fmt.Errorf("read the card of %s: %s", base, err.Error())}
+		return nil, &exit{exitUnreachable, fmt.Errorf("read the card of %s: %s\nInit needs the agent running, and its card open to anybody. "+
+			"Otherwise leave --upstream out, and add `upstream:` to agent/gate.yaml", base, err.Error())}
 	}
 	return agent, nil
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"regexp"
 	"strings"
 	"text/tabwriter"
 	"time"
@@ -145,8 +146,13 @@ func yesNo(b bool) string {
 	return "no"
 }
 
-// shellWord quotes text for a POSIX shell.
-func shellWord(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }
+// shellWord quotes text for a POSIX shell, unless it is a plain path.
+func shellWord(text string) string {
+	if regexp.MustCompile(`^[\w./-]+$`).MatchString(text) {
+		return text
+	}
+	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
+}
 
 // showResult and showResults print what a call returned, unless that is an error.
 func showResult[T any](o *output, fields func(T) []field) func(T, error) error {

@@ -41,7 +41,7 @@ func TestInitDraftsRulesThatProtectAnUpstream(t *testing.T) {
 	} {
 		t.Run(version, func(t *testing.T) {
 			u := newUser(t)
-			u.run(0, "init", ".", "--upstream", address)
+			u.run(0, "init", ".", "--upstream", address).says(`cd \.\n`)
 			cfg, err := config.Load(os.DirFS(u.dir), "agent/gate.yaml", func(string) (string, bool) { return "", false })
 			must(t, err)
 			if a := cfg.Agents[0]; a.Description != awkward || len(a.Skills) != 2 || a.Skills[0].Description != awkward || a.Skills[0].Public {
@@ -68,7 +68,7 @@ func TestInitWritesNothingUnlessItCanWriteAll(t *testing.T) {
 	u.run(1, "init", "p").says(`template.yaml exists`)
 	u.run(1, "init", "q", "--module", "a b\"").says(`module's path`)
 	u.run(2, "init", "q", "--source", u.home).says(`not a checkout`)
-	u.run(8, "init", "q", "--upstream", noCard.URL).says(`no usable card`)
+	u.run(8, "init", "q", "--upstream", noCard.URL).says(`no usable card`, `leave --upstream out`)
 	if left, _ := filepath.Glob(u.dir + "/*/*"); len(left) != 1 || read(t, left[0]) != "mine" {
 		t.Errorf("left behind: %q", left)
 	}
