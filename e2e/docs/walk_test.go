@@ -56,17 +56,22 @@ func walkPages(t *testing.T, withCurl bool) {
 
 // needsMore reports whether a command needs more than a local server.
 func needsMore(line []string) bool {
-	if line[0] == "curl" {
-		return !slices.ContainsFunc(line, func(word string) bool { return strings.HasPrefix(word, usualServer) })
+	local := func(word string) bool { return strings.HasPrefix(word+"/", usualServer+"/") || word == usualUpstream }
+	switch line[0] {
+	case "curl":
+		return !slices.ContainsFunc(line, local)
+	case "a2agate":
+		elsewhere := func(word string) bool { return strings.Contains(word, "://") && !local(word) }
+		return slices.ContainsFunc(line, elsewhere) || slices.Contains(line, "login") || len(line) > 2 && line[1] == "dev"
 	}
-	return !slices.Contains([]string{"a2agate", "cd", "sed"}, line[0])
+	return line[0] != "cd" && line[0] != "sed"
 }
 
 // walk starts the local server where the script does, or else before it.
 func walk(t *testing.T, script string) {
 	script = strings.ReplaceAll(script, usualUpstream, startUpstream(t))
 	dir := t.TempDir()
-	if before, after, found := strings.Cut(script, "\na2agate dev\n"); found {
+	if before, after, found := strings.Cut("\n"+script, "\na2agate dev\n"); found {
 		dir, script = captures(`(.*)\n$`, shell(t, dir, before+"\npwd"))[0], after
 	}
 	shell(t, dir, strings.ReplaceAll(script, usualServer, startDev(t, dir)))
