@@ -1,6 +1,7 @@
 package a2a
 
 import (
+	"slices"
 	"strconv"
 	"time"
 
@@ -165,6 +166,7 @@ func (s Status) encode(w *writer) {
 }
 
 func (t *Task) encode(w *writer) {
+	w.buf = slices.Grow(w.buf, t.size())
 	w.kind("task")
 	w.string("id", t.ID)
 	w.key("contextId").quote(t.ContextID)

@@ -88,6 +88,9 @@ func checkBody(body []byte) *Error {
 	if deeperThan(body, MaxDepth) {
 		return Errorf(InvalidRequest, "The request is nested more than %d deep", MaxDepth)
 	}
+	if tooWide(body) {
+		return Errorf(InvalidRequest, "The request has an object of more than %d members; send it as an array or a file", MaxItems)
+	}
 	return nil
 }
 
@@ -191,8 +194,12 @@ func (req *Request) AppendRPC(dst []byte, version Version, tenant string) []byte
 // result refers to body. The server's own refusal is returned as refusal, and
 // err says that body is not an answer at all.
 func ParseAnswer(body []byte, op Op, version Version) (result Result, refusal *Error, err error) {
+	if tooWide(body) {
+		return nil, nil, Errorf(InvalidAgentResponse, "the response has an object of more than %d members", MaxItems)
+	}
 	r := newReader(body, "")
 	defer r.release()
+	r.room = MaxItems
 	for name := range r.object(responseShape, nil) {
 		switch name {
 		case "result":

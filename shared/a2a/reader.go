@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"iter"
+	"math"
 	"strconv"
 	"strings"
 	"sync"
@@ -22,7 +23,9 @@ type reader struct {
 	// request is the version of the request being read, whose limits and
 	// spellings then apply. It is empty for an answer or a stored event.
 	request Version
-	err     *Error
+	// room is how many more elements its lists may have, together.
+	room int
+	err  *Error
 }
 
 var readers = sync.Pool{New: func() any { return new(reader) }}
@@ -30,6 +33,7 @@ var readers = sync.Pool{New: func() any { return new(reader) }}
 func newReader(input []byte, request Version, options ...jsontext.Options) *reader {
 	r := readers.Get().(*reader)
 	r.source, r.request, r.err = *bytes.NewBuffer(input), request, nil
+	r.room = math.MaxInt
 	r.dec.Reset(&r.source, options...) // a decoder reads a bytes.Buffer in place
 	return r
 }
@@ -203,6 +207,8 @@ func list[T any](r *reader, limit int, read func() T) []T {
 		elements = append(elements, read())
 		if len(elements) > limit && r.request != "" {
 			r.fail("is past the limit of %d elements", limit)
+		} else if r.room--; r.room < 0 {
+			r.fail("is past the limit of %d parts, messages and artifacts", MaxItems)
 		}
 	}
 	return elements

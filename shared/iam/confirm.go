@@ -221,5 +221,8 @@ func contentOf(request *a2a.Request) (jsontext.Value, error) {
 	if string(a2a.Member(content, "configuration")) == "{}" {
 		content = a2a.WithMember(content, "configuration", nil)
 	}
+	if len(content) > 8*maxConfirmBytes {
+		return content, nil // It is refused for its size, and sorting it would cost many times that.
+	}
 	return content, content.Canonicalize(jsontext.CanonicalizeRawInts(false), jsontext.CanonicalizeRawFloats(false))
 }
