@@ -170,12 +170,12 @@ func (x *exchange) backendContext(id string, known *backend.Conversation) string
 	if id == "" || !x.namesOwnContexts() || known != nil && known.Owner == x.call.Owner {
 		return id
 	}
-	return backend.ScopeContext(x.call.Owner, id)
+	return backend.ScopeContext(x.agent.ID, x.call.Owner, id)
 }
 
 // callerContext is the inverse of backendContext.
 func (x *exchange) callerContext(id string) string {
-	if own, ok := backend.UnscopeContext(x.call.Owner, id); ok && x.namesOwnContexts() {
+	if own, ok := backend.UnscopeContext(x.agent.ID, x.call.Owner, id); ok && x.namesOwnContexts() {
 		return own
 	}
 	return id

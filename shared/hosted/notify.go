@@ -124,7 +124,7 @@ func (t *task) catchUp(ctx context.Context, s *subscription, stop time.Time) (fa
 			}
 			if e.event != nil {
 				// A conversation that the caller named is stored under the caller's prefix.
-				a2a.VisitIDs(e.event, func(_, contextID *string) { *contextID, _ = backend.UnscopeContext(s.Creator, *contextID) })
+				a2a.VisitIDs(e.event, func(_, contextID *string) { *contextID, _ = backend.UnscopeContext(t.agent.ID, s.Creator, *contextID) })
 				if failure := t.opts.Push(ctx, s.config(t.id), s.Version, e.event); failure != nil {
 					return failure, nil
 				}

@@ -111,8 +111,8 @@ func (r *relay) learnConversation(ctx context.Context, contextID string) error {
 
 // madeUpBy reports whether a conversation's id is one that owner chose under
 // `contexts: client`, as the gate passes those on.
-func madeUpBy(owner identity.Owner, contextID string) bool {
-	_, madeUp := backend.UnscopeContext(owner, contextID)
+func madeUpBy(agent string, owner identity.Owner, contextID string) bool {
+	_, madeUp := backend.UnscopeContext(agent, owner, contextID)
 	return madeUp
 }
 

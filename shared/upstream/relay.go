@@ -195,7 +195,7 @@ func (r *relay) prepareSend(ctx context.Context, request *a2a.Request) error {
 		return r.checkReferences(ctx, message.ReferenceTaskIDs)
 	case message.ContextID != "":
 		// The gate has checked and renewed it, unless the caller made it up.
-		r.contextID, r.claimed = message.ContextID, !madeUpBy(r.owner, message.ContextID)
+		r.contextID, r.claimed = message.ContextID, !madeUpBy(r.agent.ID, r.owner, message.ContextID)
 	case r.server.config.AgentCore():
 		// The session is chosen before the upstream has named the conversation.
 		random := digest(rand.Text())
