@@ -41,7 +41,7 @@ func (x *exchange) checkIDs(ctx context.Context) (*found, error) {
 	x.call.Reaches = reaches
 
 	if req.TaskID != "" {
-		f.claiming = f.task != nil && f.task.Claimable && req.Op.Sends() && caller.Kind != identity.Anonymous
+		f.claiming = f.task != nil && f.task.Claimable && req.Op.Sends()
 		if f.task == nil || !f.claiming && !reaches(f.task.Owner) {
 			return nil, a2a.NoTask()
 		}

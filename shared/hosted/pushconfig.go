@@ -189,9 +189,9 @@ func (t *task) createPush(ctx context.Context, call *backend.Call) error {
 
 // changePush edits the head's configurations, and deletes those that it drops.
 func (t *task) changePush(ctx context.Context, edit func(next *head) error) error {
-	owner, before := t.Owner, t.Push
+	before := t.Push
 	err := t.update(ctx, requestRetries, func(next *head) (*batch, error) {
-		if !t.exists() || next.Owner != owner {
+		if !t.exists() {
 			return nil, a2a.NoTask()
 		}
 		if err := edit(next); err != nil || !slices.Equal(next.Push, t.Push) {
