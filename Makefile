@@ -3,6 +3,10 @@ FUNCTIONS := card iam jwks rpc worker
 
 LINTER_VERSION := 2.12.2
 LINTER := .tools/bin/golangci-lint
+GOVULNCHECK_VERSION := 1.11.0
+
+FUZZTIME ?= 10s
+STRESSTIME ?= 2m
 
 # The race detector needs cgo, and so a C compiler.
 RACE ?= $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
@@ -11,7 +15,7 @@ RACE ?= $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
 bootstrap = CGO_ENABLED=0 GOOS=linux GOARCH=$1 go build -tags lambda.norpc -trimpath -ldflags "-s -w" \
 	-o "$3/bootstrap" ./functions/$2
 
-.PHONY: help dev test lint build build-host deploy integration simulate demo bench
+.PHONY: help dev test lint build build-host deploy integration simulate fuzz stress fixture vuln demo bench
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z][a-zA-Z%-]*:.*## / { printf "  %-17s%s\n", $$1, $$2 }' Makefile
@@ -58,6 +62,22 @@ integration: build build-host ## Test against stand-ins for AWS, other SDKs and 
 
 simulate: ## Run the fault simulation on 1,000 seeds
 	go test ./e2e/simulation -count=1 -seeds 1000
+
+fuzz: ## Run every fuzz target, each for FUZZTIME
+	@grep -r --include='*_test.go' --exclude-dir=node_modules -o '^func Fuzz[A-Za-z0-9_]*' cli e2e shared | sort | \
+	while IFS=': ' read -r file _ target; do \
+		echo "$$target in $${file%/*}"; \
+		go test "./$${file%/*}" -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 1s || exit; \
+	done
+
+stress: ## Hold 200 callers on a throttled store for STRESSTIME
+	go test ./e2e/limits -count=1 -timeout 0 -v -run TestManyCallers -stress $(STRESSTIME)
+
+fixture: ## Record what this release stores, in e2e/stored/testdata/RELEASE
+	go test ./e2e/stored -count=1 -record $(or $(RELEASE),$(error set RELEASE))
+
+vuln: ## Look for known vulnerabilities; VULNDB=file:///... names a copy of the database
+	go run golang.org/x/vuln/cmd/govulncheck@v$(GOVULNCHECK_VERSION) $(if $(VULNDB),-db $(VULNDB)) ./...
 
 demo: ## Tell the story of a delegation on a local server
 	@go run ./examples/demo

@@ -1,0 +1,45 @@
+package a2a_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/a2agate/a2agate/shared/a2a"
+)
+
+func TestAnAnswersItemsAreBounded(t *testing.T) {
+	object := func(members int) string {
+		var text strings.Builder
+		for i := range members - 1 {
+			fmt.Fprintf(&text, `"%d":0,`, i)
+		}
+		return `{` + text.String() + `"last":0}`
+	}
+	const most = a2a.MaxItems
+	for _, c := range []struct {
+		name, parts string
+		refused     bool
+	}{
+		{"the most parts", strings.Repeat(`{"text":""},`, most-1) + `{"text":""}`, false},
+		{"one more", strings.Repeat(`{"text":""},`, most) + `{"text":""}`, true},
+		{"wide objects side by side", `{"data":[` + object(most-10) + "," + object(most-10) + `]}`, false},
+		{"a wider one", `{"data":` + object(most) + `}`, true},
+		{"colons in a text", `{"text":"\"` + strings.Repeat(":", 2*most) + `"}`, false},
+	} {
+		body := `{"result":{"message":{"parts":[` + c.parts + `]}}}`
+		if _, _, err := a2a.ParseAnswer([]byte(body), a2a.SendMessage, a2a.V1); (err != nil) != c.refused {
+			t.Errorf("%s: got %v", c.name, err)
+		}
+	}
+}
+
+func TestValuesAreCountedExactly(t *testing.T) {
+	for _, value := range []string{"0", `"a,[b"`, "{ }", "[]"} {
+		for _, n := range []int{a2a.MaxItems, a2a.MaxItems + 1} {
+			if got := a2a.TooManyValues([]byte("[" + strings.Repeat(value+", ", n-1) + value + "]")); got != (n > a2a.MaxItems) {
+				t.Errorf("%d of %s: got %t", n, value, got)
+			}
+		}
+	}
+}
