@@ -137,8 +137,9 @@ func (l *lab) skills(s setup) hosted.Skills {
 		}),
 	}
 	for _, id := range []string{"images", "guarded", "people", "clients", "queue", "broken", "unlisted"} {
-		skills[id] = counted(func(_ context.Context, call *hosted.Call) (any, error) {
-			return fmt.Sprintf("%s for %s after %d: %s", id, call.Caller.Subject, len(call.History), call.Message.Params()), nil
+		skills[id] = counted(func(ctx context.Context, call *hosted.Call) (any, error) {
+			history, err := call.History(ctx)
+			return fmt.Sprintf("%s for %s after %d: %s", id, call.Caller.Subject, len(history), call.Message.Params()), err
 		})
 	}
 	return skills

@@ -110,13 +110,16 @@ func (c caller) send(task record) {
 	params := fmt.Sprintf(`{"steps":%d,"pauseMs":%d,"padding":%d,"end":%q}`, c.dice.IntN(9), oneOf(c.dice, 0, 70, 900, 7000),
 		oneOf(c.dice, 0, 0, 0, 0, 0, 3000, 3000, 3000, 3000, 100_000), oneOf(c.dice, "ask", "ask", "done", "done", "fail"))
 	message := fmt.Sprintf(`{"messageId":%q,"taskId":%q,"role":"ROLE_USER","parts":[{"data":{"skill":%q,"params":%s}}]}`, id, task.id, task.skill, params)
-	var hook string
+	var options string
 	if task.hooked {
-		hook = fmt.Sprintf(`,"taskPushNotificationConfig":{"url":"https://hooks.test/inline","token":"from-%s-%d"}`, c.name, c.dice.IntN(2))
+		options = fmt.Sprintf(`,"taskPushNotificationConfig":{"url":"https://hooks.test/inline","token":"from-%s-%d"}`, c.name, c.dice.IntN(2))
+	}
+	if len(task.messages)%2 == 1 {
+		options += `,"historyLength":1` // so that the log is read in pieces
 	}
 	for again := true; again; again = c.dice.IntN(3) == 0 {
 		mode := c.dice.IntN(3)
-		params := fmt.Sprintf(`{"message":%s,"configuration":{"returnImmediately":%t%s}}`, message, mode == 0, hook)
+		params := fmt.Sprintf(`{"message":%s,"configuration":{"returnImmediately":%t%s}}`, message, mode == 0, options)
 		var taskID string
 		if mode == 2 {
 			taskID = c.stream("SendStreamingMessage", params)

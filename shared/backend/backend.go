@@ -19,8 +19,9 @@ import (
 
 // A Backend serves one agent.
 type Backend interface {
-	// Open returns a task, or nil if nobody owns the id.
-	Open(ctx context.Context, taskID string) (*Task, error)
+	// Open returns a task, or nil if nobody owns the id. The request's
+	// historyLength says how much of it is worth reading ahead.
+	Open(ctx context.Context, taskID string, historyLength *int) (*Task, error)
 	// TaskOwner returns a task's owner, or "" if it has none, more cheaply than Open.
 	TaskOwner(ctx context.Context, taskID string) (identity.Owner, error)
 	// Conversation returns a conversation, or nil if nobody owns the id.

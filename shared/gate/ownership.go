@@ -78,7 +78,7 @@ func (x *exchange) lookUp(ctx context.Context) (*found, error) {
 	)
 	if req.TaskID != "" {
 		reads = append(reads, func() (err error) {
-			f.task, err = x.opts.Backend.Open(ctx, req.TaskID)
+			f.task, err = x.opts.Backend.Open(ctx, req.TaskID, req.HistoryLength)
 			return err
 		})
 	}

@@ -73,8 +73,8 @@ func New(opts Options) (*Backend, error) {
 }
 
 // Open implements [backend.Backend].
-func (b *Backend) Open(ctx context.Context, taskID string) (*backend.Task, error) {
-	t, err := b.open(ctx, taskID)
+func (b *Backend) Open(ctx context.Context, taskID string, historyLength *int) (*backend.Task, error) {
+	t, err := b.open(ctx, taskID, historyLength)
 	if err != nil {
 		return nil, unlessMissing(err)
 	}
@@ -129,11 +129,7 @@ func (t *task) serve(ctx context.Context, call *backend.Call) backend.Stream {
 					return nil, err
 				}
 			}
-			snapshot, err := t.snapshot(ctx)
-			if err == nil {
-				snapshot.KeepHistory(call.HistoryLength)
-			}
-			return snapshot, err
+			return t.snapshot(ctx, call.HistoryLength)
 		})
 	case a2a.CreatePushConfig, a2a.GetPushConfig, a2a.ListPushConfigs, a2a.DeletePushConfig:
 		return backend.Answer(func() (a2a.Result, error) { return t.servePush(ctx, call) })
@@ -156,8 +152,8 @@ func (b *Backend) listed(ctx context.Context, call *backend.Call, taskID string)
 	snapshot := &a2a.Task{ID: taskID, ContextID: t.Context, Status: a2a.Status{State: t.State, Time: time.UnixMicro(t.Time)}}
 	if !bare {
 		var err error
-		if t, err = b.open(ctx, taskID); err == nil {
-			snapshot, err = t.snapshot(ctx)
+		if t, err = b.open(ctx, taskID, call.HistoryLength); err == nil {
+			snapshot, err = t.snapshot(ctx, call.HistoryLength)
 		}
 		if err != nil {
 			return nil, unlessMissing(err)

@@ -24,8 +24,6 @@ type Call struct {
 	TaskID    string
 	ContextID string
 	Message   *a2a.Message
-	// History is the task's earlier messages: the caller's, and the skill's questions.
-	History []*a2a.Message
 	// Metadata is the request's; the message has its own.
 	Metadata            jsontext.Value
 	AcceptedOutputModes []string
@@ -36,7 +34,9 @@ type Call struct {
 	// Trace is the caller's W3C trace context, if any. Its Inject passes it on.
 	Trace backend.Trace
 
-	backend   *Backend
+	backend *Backend
+	// began is the task as this turn found it; nil in the first.
+	began     *task
 	reports   chan<- report
 	ended     context.Context //nolint:containedctx // the call lives exactly as long
 	turn      int
@@ -82,19 +82,32 @@ func (s *Chunks) send(parts []a2a.Part, last bool) error {
 	return err
 }
 
+// History reads the task's earlier messages: the caller's, and the skill's
+// questions. Each call reads the whole task, which a turn otherwise does not.
+func (c *Call) History(ctx context.Context) ([]*a2a.Message, error) {
+	if c.began == nil {
+		return nil, nil
+	}
+	v, err := new(*c.began).view(ctx, everything)
+	if err != nil {
+		return nil, err
+	}
+	return v.said[:len(v.said)-1], nil
+}
+
 // Reference reads one of the tasks in the message's referenceTaskIds.
 func (c *Call) Reference(ctx context.Context, taskID string) (*a2a.Task, error) {
 	if !slices.Contains(c.Message.ReferenceTaskIDs, taskID) {
 		return nil, fmt.Errorf("the message does not refer to the task %q", taskID)
 	}
-	t, err := c.backend.open(ctx, taskID)
+	t, err := c.backend.open(ctx, taskID, nil)
 	if err != nil {
 		return nil, err
 	}
 	if c.Caller.Kind == identity.Anonymous && t.Owner != identity.AnonymousOwner {
 		return nil, a2a.NoTask() // it has been claimed since the gate checked it
 	}
-	return t.snapshot(ctx)
+	return t.snapshot(ctx, nil)
 }
 
 // Self returns the stack's base URL and the key of the skill's agent, which is the

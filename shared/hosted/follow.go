@@ -56,7 +56,7 @@ func (t *task) watch(ctx context.Context, patience time.Duration, seen func() (d
 // follow emits every event from t.from on, until one settles the task.
 func (t *task) follow(ctx context.Context, emit emitter) error {
 	_, err := t.watch(ctx, maxFollow, func() (bool, error) {
-		entries, err := t.entries(ctx)
+		entries, err := t.entries(ctx, t.from)
 		t.skipRead()
 		for _, e := range entries {
 			if e.event == nil {
@@ -72,7 +72,7 @@ func (t *task) follow(ctx context.Context, emit emitter) error {
 }
 
 func (t *task) subscribe(ctx context.Context, emit emitter) error {
-	snapshot, err := t.snapshot(ctx)
+	snapshot, err := t.snapshot(ctx, nil)
 	if err != nil {
 		return err
 	}
@@ -96,30 +96,15 @@ func (t *task) await(ctx context.Context, historyLength *int, emit emitter) erro
 	}); err != nil {
 		return err
 	}
-	return t.emitWhole(ctx, historyLength, emit)
+	return t.emitTask(ctx, historyLength, emit)
 }
 
-func (t *task) emitWhole(ctx context.Context, historyLength *int, emit emitter) error {
-	if err := t.rewind(ctx); err != nil {
-		return err
-	}
-	v, err := t.view(ctx)
+func (t *task) emitTask(ctx context.Context, historyLength *int, emit emitter) error {
+	v, err := t.view(ctx, t.extent(historyLength))
 	if err == nil {
 		emit(v.answer(t.Direct, historyLength))
 	}
 	return err
-}
-
-// rewind makes t hold its whole log again.
-func (t *task) rewind(ctx context.Context) error {
-	if t.from == 0 {
-		return nil
-	}
-	t.from = 0
-	if err := t.load(ctx); err != nil || t.exists() {
-		return err
-	}
-	return a2a.NoTask()
 }
 
 // repeat answers a message that the task has had already, as the first was answered.
@@ -130,7 +115,7 @@ func (t *task) repeat(ctx context.Context, call *backend.Call, emit emitter) err
 	if err := t.settle(ctx); err != nil {
 		return err
 	}
-	if err := t.emitWhole(ctx, call.HistoryLength, emit); err != nil || call.ReturnImmediately || t.State.Settled() {
+	if err := t.emitTask(ctx, call.HistoryLength, emit); err != nil || call.ReturnImmediately || t.State.Settled() {
 		return err
 	}
 	t.skipRead()

@@ -20,13 +20,16 @@ const (
 	maxHoldPoll = 15 * time.Second
 )
 
+// mayAsk reports whether a person may be asked to confirm the call's message.
+func mayAsk(call *backend.Call) bool { return len(call.Caller.Confirm) > 0 }
+
 // merge notes the parameters that a follow-up will give its skill, for a person
 // who must confirm it. They may have done so by the time it is planned again.
-func merge(call *backend.Call, history []*a2a.Message) error {
-	if call.TaskID == "" || len(call.Caller.Confirm) == 0 {
+func merge(call *backend.Call, earlier jsontext.Value) error {
+	if call.TaskID == "" || !mayAsk(call) {
 		return nil
 	}
-	params, err := paramsOf(history, call.Message)
+	params, err := paramsOf(earlier, call.Message)
 	if err != nil {
 		return err
 	}

@@ -145,10 +145,10 @@ func (t *task) unsent(ctx context.Context, s *subscription) ([]entry, error) {
 		return nil, err
 	}
 	if s.Version != a2a.V03 {
-		return t.entries(ctx)
+		return t.entries(ctx, t.from)
 	}
 	// A notification of 0.3 is the whole task, which covers every event so far.
-	v, err := t.view(ctx)
+	v, err := t.view(ctx, everything)
 	if err != nil {
 		return nil, err
 	}

@@ -1,6 +1,7 @@
 package hosted
 
 import (
+	"context"
 	"errors"
 	"maps"
 	"strings"
@@ -12,18 +13,67 @@ import (
 	"github.com/a2agate/a2agate/shared/a2a"
 )
 
-// paramsOf lays each turn's parameters over those of the turns before it.
-func paramsOf(history []*a2a.Message, message *a2a.Message) (jsontext.Value, error) {
+// maxHeadParams is the most of merged parameters that a head keeps, as it is
+// written again and again.
+const maxHeadParams = 2 << 10
+
+// paramsOf lays a message's parameters over those of the turns before it.
+func paramsOf(earlier jsontext.Value, message *a2a.Message) (jsontext.Value, error) {
 	latest := message.Params()
-	if len(history) == 0 || latest != nil && latest.Kind() != '{' {
+	if earlier == nil || latest != nil && latest.Kind() != '{' {
 		return latest, nil
 	}
+	return overlay(earlier, latest)
+}
+
+// overlay merges the members of objects. The later of two with one name counts.
+func overlay(layers ...jsontext.Value) (jsontext.Value, error) {
 	merged := map[string]jsontext.Value{}
-	for _, turn := range append(history[:len(history):len(history)], message) {
-		// The skill's own questions are text, so they add nothing.
-		maps.Insert(merged, a2a.Members(turn.Params()))
+	for _, layer := range layers {
+		maps.Insert(merged, a2a.Members(layer))
+		if len(merged) > a2a.MaxItems {
+			return nil, tooManyParams()
+		}
 	}
 	return json.Marshal(merged)
+}
+
+// viewWithParams returns a view of the latest messages and, if they are wanted,
+// the merged parameters of every turn so far.
+func (t *task) viewWithParams(ctx context.Context, messages int, wanted bool) (*view, jsontext.Value, error) {
+	if !wanted || t.Params != nil {
+		v, err := t.view(ctx, messages)
+		return v, t.Params, err
+	}
+	v, err := t.view(ctx, everything)
+	if err != nil {
+		return nil, nil, err
+	}
+	var layers []jsontext.Value
+	for _, turn := range v.turns {
+		if !turn.Refused {
+			layers = append(layers, turn.message.Params())
+		}
+	}
+	params, err := overlay(layers...)
+	return v, params, err
+}
+
+// headParams returns what a head keeps of the parameters once it has taken a turn:
+// nothing if the earlier ones are not known, or the sum is large.
+func headParams(earlier jsontext.Value, latest *turn) jsontext.Value {
+	params, err := earlier, error(nil)
+	if earlier != nil && !latest.Refused {
+		params, err = overlay(earlier, latest.message.Params())
+	}
+	if err != nil || len(params) > maxHeadParams {
+		return nil
+	}
+	return params
+}
+
+func tooManyParams() error {
+	return a2a.Invalid("params", "hold more than %d values; send bulk data in a part of its own", a2a.MaxItems)
 }
 
 func decodeParams[In any](params jsontext.Value, schema func() (*jsonschema.Resolved, error), in *In) error {
@@ -33,6 +83,9 @@ func decodeParams[In any](params jsontext.Value, schema func() (*jsonschema.Reso
 	}
 	if params == nil {
 		params = jsontext.Value("{}")
+	}
+	if a2a.TooManyValues(params) {
+		return tooManyParams()
 	}
 	var tree any
 	if err = json.Unmarshal(params, &tree); err == nil {

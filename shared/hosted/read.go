@@ -16,8 +16,12 @@ import (
 	"github.com/a2agate/a2agate/shared/platform/table"
 )
 
-// A task is a stored task as one request last saw it: the head, and the log from
-// entry number from on.
+// shortTask is how many items are read of a task however little history is wanted,
+// so that most tasks come whole in one round trip.
+const shortTask = 4
+
+// A task is a stored task as one request last saw it: the head, and the end of
+// the log. Pages never change, so the rest is read when it is needed.
 type task struct {
 	*Backend
 	id string
@@ -25,7 +29,10 @@ type task struct {
 	version table.Version
 	expires time.Time
 
-	from  int
+	// from is the first entry that a load reads.
+	from int
+	// older is the sort key of the page before pages, if there is one.
+	older string
 	pages [][]byte // oldest first
 	tail  []byte
 }
@@ -36,56 +43,89 @@ func (b *Backend) key(taskID, sort string) table.Key {
 
 func pageKey(end int) string { return fmt.Sprintf("%s%010d", pageSort, end) }
 
-// open reads a task whole. It returns [a2a.NoTask] if there is none.
-func (b *Backend) open(ctx context.Context, id string) (*task, error) {
-	t := &task{Backend: b, id: id}
+// open reads a task, with as much of its log as historyLength messages are likely
+// to take; all of it for nil. It returns [a2a.NoTask] if there is none.
+func (b *Backend) open(ctx context.Context, id string, historyLength *int) (*task, error) {
 	if !isID(id, taskVariant) {
 		return nil, a2a.NoTask()
 	}
-	if err := t.load(ctx); err != nil {
+	t, limit := &task{Backend: b, id: id}, 0
+	if historyLength != nil {
+		limit = shortTask + min(*historyLength, everything)
+	}
+	if err := t.loadAtMost(ctx, limit); err != nil {
 		return nil, err
 	}
 	if !t.exists() {
 		return nil, a2a.NoTask()
+	}
+	if t.older != "" {
+		t.from = t.Seq
 	}
 	return t, nil
 }
 
 func (t *task) exists() bool { return t.version != table.Absent && t.FollowUp == "" }
 
-// load reads the task afresh, in one query. The head comes first, so every page
-// that it leads to is there to be read.
-func (t *task) load(ctx context.Context) error {
+// load reads the task afresh, in one query.
+func (t *task) load(ctx context.Context) error { return t.loadAtMost(ctx, 0) }
+
+func (t *task) loadAtMost(ctx context.Context, items int) error {
 	fresh := task{Backend: t.Backend, id: t.id, from: t.from}
-	query := table.Query{Partition: t.key(t.id, "").Partition, From: pageKey(t.from + 1), Before: conversationKey, Descending: true}
-	var wanted string
+	if err := fresh.readBack(ctx, table.Query{From: pageKey(t.from + 1), Before: conversationKey, PageSize: items}); err != nil {
+		return err
+	}
+	*t = fresh
+	return nil
+}
+
+// readBack takes in the items that query selects, last first, and stops after its
+// PageSize. The head comes first, so every page that it leads to is there to be read.
+func (t *task) readBack(ctx context.Context, query table.Query) error {
+	query.Partition, query.Descending = t.key(t.id, "").Partition, true
+	var pages [][]byte
+	older, left := t.older, query.PageSize
 	for item, err := range t.opts.Table.Query(ctx, query) {
 		if err != nil {
 			return fmt.Errorf("reading a task: %w", err)
 		}
 		switch item.Sort {
 		case headSort:
-			if fresh.head, fresh.tail, err = parseHead(item); err != nil {
+			if t.head, t.tail, err = parseHead(item); err != nil {
 				return err
 			}
-			fresh.version, fresh.expires, wanted = item.Version, item.Expires, fresh.Page
-		case wanted:
+			t.version, t.expires, older = item.Version, item.Expires, t.Page
+		case older:
 			_, link, frames, err := cutFrame(item.Data)
 			if err != nil {
 				return err
 			}
-			fresh.pages, wanted = append(fresh.pages, frames), string(link)
+			pages, older = append(pages, frames), string(link)
 		}
-		if wanted < query.From {
+		if left--; left == 0 || older < query.From {
 			break
 		}
 	}
-	if wanted >= query.From {
-		return fmt.Errorf("%w: the page %s of %s is missing", errDamaged, wanted, t.id)
-	}
-	slices.Reverse(fresh.pages)
-	*t = fresh
+	slices.Reverse(pages)
+	t.older, t.pages = older, append(pages, t.pages...)
 	return nil
+}
+
+// reach makes t hold the log from entry number from on. It leaves the head as it is.
+func (t *task) reach(ctx context.Context, from int) error {
+	first := pageKey(from + 1)
+	if t.older < first {
+		return nil
+	}
+	// Sort keys of pages have one length, so this bound takes in t.older and no later one.
+	switch err := t.readBack(ctx, table.Query{From: first, Before: t.older + "0"}); {
+	case err != nil || t.older < first:
+		return err
+	case t.now().Unix() >= t.expires.Unix():
+		return a2a.NoTask()
+	default:
+		return fmt.Errorf("%w: the page %s of %s is missing", errDamaged, t.older, t.id)
+	}
 }
 
 func parseHead(item table.Item) (h head, tail []byte, err error) {
@@ -112,7 +152,7 @@ func (b *Backend) readHead(ctx context.Context, id string) (head, error) {
 }
 
 // skipRead notes that the entries so far are no longer needed.
-func (t *task) skipRead() { t.from, t.pages = t.Seq, nil }
+func (t *task) skipRead() { t.from, t.older, t.pages = t.Seq, t.Page, nil }
 
 // A span is frames that hold count entries, or the blob that does.
 type span struct {
@@ -121,9 +161,12 @@ type span struct {
 	blob   string
 }
 
-// entries returns the log from entry number t.from on, with the task's ids in place.
-func (t *task) entries(ctx context.Context) ([]entry, error) {
-	spans, skip, err := t.spans()
+// entries returns the log from entry number from on, with the task's ids in place.
+func (t *task) entries(ctx context.Context, from int) ([]entry, error) {
+	if err := t.reach(ctx, from); err != nil {
+		return nil, err
+	}
+	spans, skip, err := t.spans(from)
 	if err != nil {
 		return nil, err
 	}
@@ -141,7 +184,7 @@ func (t *task) entries(ctx context.Context) ([]entry, error) {
 		return nil, fmt.Errorf("reading a task's payload: %w", err)
 	}
 
-	entries := make([]entry, 0, t.Seq-t.from)
+	entries := make([]entry, 0, t.Seq-from)
 	for _, s := range spans {
 		for frames := s.frames; len(frames) > 0; skip-- {
 			kind, content, rest, err := cutFrame(frames)
@@ -161,9 +204,9 @@ func (t *task) entries(ctx context.Context) ([]entry, error) {
 	return entries, nil
 }
 
-// spans returns the spans that hold the entries from t.from on, and how many
+// spans returns the spans that hold the entries from number from on, and how many
 // earlier entries the first of them starts with.
-func (t *task) spans() (spans []span, skip int, err error) {
+func (t *task) spans(from int) (spans []span, skip int, err error) {
 	for _, frames := range append(slices.Clip(t.pages), t.tail) {
 		for len(frames) > 0 {
 			kind, content, rest, err := cutFrame(frames)
@@ -178,7 +221,7 @@ func (t *task) spans() (spans []span, skip int, err error) {
 			frames = rest
 		}
 	}
-	first, missing := len(spans), t.Seq-t.from
+	first, missing := len(spans), t.Seq-from
 	for ; missing > 0 && first > 0; missing -= spans[first].count {
 		first--
 	}

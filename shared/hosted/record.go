@@ -42,6 +42,12 @@ type head struct {
 	Seq   int    `json:"seq,omitzero"`
 	Bytes int    `json:"bytes,omitzero"`
 	Page  string `json:"page,omitempty"`
+	// Turns counts the callers' messages in the log, and Artifacts is whether it has
+	// any artifact. They and Params spare a turn the reading of those before it.
+	Turns     int  `json:"turns,omitzero"`
+	Artifacts bool `json:"artifacts,omitzero"`
+	// Params is the parameters of all turns, merged. Without it they are in the log alone.
+	Params jsontext.Value `json:"params,omitzero"`
 	// Write names the last write that added entries, so that a writer who got no
 	// reply can see whether it went through.
 	Write string `json:"write,omitempty"`
@@ -55,7 +61,7 @@ type head struct {
 	// Push has the names of the push configurations' items.
 	Push []string `json:"push,omitempty"`
 	// FollowUp, when set, makes this no task but the claim on the messageId of a
-	// follow-up to that task.
+	// follow-up to that task, which had Turns turns before the message first came.
 	FollowUp string `json:"followUp,omitempty"`
 }
 

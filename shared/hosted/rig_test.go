@@ -42,10 +42,11 @@ type rig struct {
 }
 
 type counting struct {
-	To      int  `json:"to,omitzero"`
-	DelayMs int  `json:"delayMs,omitzero"`
-	Padding int  `json:"padding,omitzero"`
-	Ask     bool `json:"ask,omitzero"`
+	To      int    `json:"to,omitzero"`
+	DelayMs int    `json:"delayMs,omitzero"`
+	Padding int    `json:"padding,omitzero"`
+	Ask     bool   `json:"ask,omitzero"`
+	Note    string `json:"note,omitzero"`
 }
 
 // run runs a test in a bubble. Each of setup may change the cluster first.

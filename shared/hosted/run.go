@@ -71,10 +71,13 @@ func (t *task) newLease(skill Skill, attempt int, caller *identity.Caller) *leas
 func (t *task) newRun(v *view, code bound, caller *identity.Caller) *run {
 	turn := v.lastTurn()
 	r := &run{task: t, view: v, code: code, call: &Call{
-		Caller: caller, TaskID: t.id, ContextID: t.Context, Message: turn.message, History: v.said[: len(v.said)-1 : len(v.said)-1],
+		Caller: caller, TaskID: t.id, ContextID: t.Context, Message: turn.message,
 		Metadata: turn.Metadata, AcceptedOutputModes: turn.OutputModes, Extensions: turn.Extensions,
-		Attempt: t.Run.Attempt, backend: t.Backend, turn: len(v.turns),
+		Attempt: t.Run.Attempt, backend: t.Backend, turn: t.Turns,
 	}, leaseID: t.Run.ID}
+	if t.Turns > 1 {
+		r.call.began = new(*t)
+	}
 	t.skipRead()
 	return r
 }

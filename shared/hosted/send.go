@@ -12,7 +12,6 @@ import (
 
 	"github.com/a2agate/a2agate/shared/a2a"
 	"github.com/a2agate/a2agate/shared/backend"
-	"github.com/a2agate/a2agate/shared/identity"
 	"github.com/a2agate/a2agate/shared/platform/table"
 )
 
@@ -26,18 +25,22 @@ type plan struct {
 	// bound is nil if there is nothing to run.
 	skill Skill
 	bound bound
+	// earlier is the merged parameters of the turns before, if they are known.
+	earlier jsontext.Value
+	// since counts the task's first turns, which are taken not to be this message.
+	since int
 }
 
-func (b *Backend) plan(call *backend.Call, history []*a2a.Message) (p *plan, err error) {
+func (b *Backend) plan(call *backend.Call, earlier jsontext.Value) (p *plan, err error) {
 	message := *call.Message
 	message.TaskID, message.ContextID = "", ""
-	p = &plan{call: call, skill: b.opts.Skills[call.Skill], turn: &turn{&message, turnOptions{
+	p = &plan{call: call, earlier: earlier, skill: b.opts.Skills[call.Skill], turn: &turn{&message, turnOptions{
 		Metadata: call.Metadata, OutputModes: call.AcceptedOutputModes, Extensions: call.Activated,
 	}}}
 	if p.skill.bind != nil && !refused(call) {
-		p.bound, err = p.skill.bindTo(history, &message)
+		p.bound, err = p.skill.bindTo(earlier, &message)
 	}
-	return p, cmp.Or(err, merge(call, history))
+	return p, cmp.Or(err, merge(call, earlier))
 }
 
 // refused reports whether no skill may ever see the call's message.
@@ -45,11 +48,11 @@ func refused(call *backend.Call) bool {
 	return call.Refusal != nil && call.Refusal.Code != a2a.ConfirmationRequested
 }
 
-func (s Skill) bindTo(history []*a2a.Message, message *a2a.Message) (bound, error) {
+func (s Skill) bindTo(earlier jsontext.Value, message *a2a.Message) (bound, error) {
 	if s.schema == nil {
 		return s.bind(nil)
 	}
-	params, err := paramsOf(history, message)
+	params, err := paramsOf(earlier, message)
 	if err != nil {
 		return nil, err
 	}
@@ -86,7 +89,7 @@ func (b *Backend) start(ctx context.Context, call *backend.Call, emit emitter) e
 	if !t.exists() || t.Owner != call.Owner || call.Message.ContextID != "" && call.Message.ContextID != t.Context {
 		return reusedID()
 	}
-	v, err := t.view(ctx)
+	v, err := t.view(ctx, everything)
 	if err != nil {
 		return err
 	}
@@ -99,70 +102,6 @@ func (b *Backend) start(ctx context.Context, call *backend.Call, emit emitter) e
 	return t.repeat(ctx, call, emit)
 }
 
-// followUp answers a message that continues t.
-func (t *task) followUp(ctx context.Context, call *backend.Call, emit emitter) error {
-	owner, earlier := t.Owner, 0
-	for try := range maxConflicts {
-		if err := t.settle(ctx); err != nil {
-			return err
-		}
-		if !t.exists() || t.Owner != owner && t.Owner != call.Owner {
-			return a2a.NoTask() // somebody else has just claimed it
-		}
-		v, err := t.view(ctx)
-		if err != nil {
-			return err
-		}
-		p, planErr := t.plan(call, v.said)
-		if try == 0 && call.Owner == identity.AnonymousOwner {
-			earlier = len(v.turns) // Only this request's own write can be a repeat.
-		}
-		turns := v.turns[min(earlier, len(v.turns)):]
-		// A claim may well repeat the refused message, id and all.
-		seen := slices.IndexFunc(turns, func(u *turn) bool { return !u.Refused && u.message.ID == call.Message.ID })
-		switch {
-		case seen >= 0 && !sameContent(turns[seen], p.turn):
-			return reusedID()
-		case seen >= 0:
-			return t.repeat(ctx, call, emit)
-		case t.Hold != nil && sameContent(v.lastTurn(), p.turn):
-			return t.repeat(ctx, call, emit)
-		case t.Hold != nil:
-			return a2a.Errorf(a2a.UnsupportedOperation, "The task is waiting for the person to confirm its last message, and goes on by itself when they do")
-		case t.State.Terminal():
-			return a2a.Errorf(a2a.UnsupportedOperation, "The task is %v and takes no more messages; send one without its taskId", t.State)
-		case !t.State.Settled():
-			return a2a.Errorf(a2a.UnsupportedOperation, "The task is still running; it takes a message only when it asks for one")
-		case planErr != nil:
-			return planErr
-		}
-		if err := t.accept(ctx, p, v, emit); !errors.Is(err, errOvertaken) {
-			return err
-		}
-	}
-	return fmt.Errorf("task %s kept changing while a message was being added", t.id)
-}
-
-// claimMessageID takes the key at which the message would have started a task,
-// so that its id cannot be used for anything else.
-func (t *task) claimMessageID(ctx context.Context, call *backend.Call) error {
-	if call.Owner == identity.AnonymousOwner {
-		return nil
-	}
-	claim := &task{Backend: t.Backend, id: messageTask(t.agent.ID, call.Owner, call.Message.ID), expires: t.expires}
-	return claim.update(ctx, requestRetries, func(next *head) (*batch, error) {
-		switch {
-		case claim.version == table.Absent:
-			*next, claim.expires = head{Owner: call.Owner, FollowUp: t.id}, t.expires
-			return nil, nil
-		case next.FollowUp == t.id:
-			return nil, errUnchanged
-		default:
-			return nil, reusedID()
-		}
-	})
-}
-
 // accept stores a message after the log that v adds up, and sees it through.
 func (t *task) accept(ctx context.Context, p *plan, v *view, emit emitter) error {
 	if err := p.call.Admit(); err != nil {
@@ -173,13 +112,13 @@ func (t *task) accept(ctx context.Context, p *plan, v *view, emit emitter) error
 	defer release()
 	call, first := p.call, t.version == table.Absent
 	added, run, waiting := t.opening(p)
-	if t.Bytes+len(added.frames) > maxTaskBytes {
-		return a2a.Errorf(a2a.UnsupportedOperation, "The task has reached its limit of %d MiB; start a new one", maxTaskBytes>>20)
-	}
 	if !first {
-		if err := t.claimMessageID(ctx, call); err != nil {
+		if err := t.claimMessageID(ctx, p); err != nil {
 			return err
 		}
+	}
+	if t.Bytes+len(added.frames) > maxTaskBytes {
+		return a2a.Errorf(a2a.UnsupportedOperation, "The task has reached its limit of %d MiB; start a new one", maxTaskBytes>>20)
 	}
 	// Only a lone write can be taken back, so anything more waits to be cleared.
 	if run == nil || run.Caller != nil || call.Push != nil || call.Counted && len(added.frames) > maxInline {
@@ -211,7 +150,7 @@ func (t *task) accept(ctx context.Context, p *plan, v *view, emit emitter) error
 		if next.Claimable {
 			next.Owner = call.Owner
 		}
-		next.Skill, next.Run, next.Hold = call.Skill, run, waiting
+		next.Skill, next.Run, next.Hold, next.Params = call.Skill, run, waiting, headParams(p.earlier, p.turn)
 		next.Claimable = call.Refusal != nil && call.Refusal.Code == a2a.Unauthenticated
 		return added, next.addPush(pushName)
 	})

@@ -67,7 +67,7 @@ func TestCostIsLinearInSize(t *testing.T) {
 			r.want(r.get(id), "result.status.state", asking, "result.history.#", strconv.Itoa(2*n-1))
 		}},
 	} {
-		var units, bytes []float64
+		var reads, units, bytes []float64
 		for _, size := range []int{test.size / 4, test.size} {
 			store, meter := scale{items: map[table.Key]table.Item{}}, new(tabletest.Meter)
 			run(t, fmt.Sprint(size, " ", name), func(r *rig) {
@@ -79,15 +79,15 @@ func TestCostIsLinearInSize(t *testing.T) {
 				for _, data := range r.Blobs.Range {
 					stored += len(data.([]byte))
 				}
-				units, bytes = append(units, usage.WriteUnits), append(bytes, float64(stored))
+				reads, units, bytes = append(reads, usage.ReadUnits), append(units, usage.WriteUnits), append(bytes, float64(stored))
 				r.Logf("%d bytes stored, %+v", stored, usage)
 			}, func(c *cluster.Cluster) {
 				store.Table = c.Table
 				meter.Table, c.Table = store, meter
 			})
 		}
-		if len(units) == 2 && (units[1] > 4.2*units[0] || bytes[1] > 4.2*bytes[0]) {
-			t.Errorf("four times the %s took write units %v and bytes %v", name, units, bytes)
+		if len(units) == 2 && (reads[1] > 4.2*reads[0] || units[1] > 4.2*units[0] || bytes[1] > 4.2*bytes[0]) {
+			t.Errorf("four times the %s took read units %v, write units %v and bytes %v", name, reads, units, bytes)
 		}
 	}
 }

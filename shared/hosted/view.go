@@ -7,7 +7,10 @@ import (
 	"github.com/a2agate/a2agate/shared/a2a"
 )
 
-// A view is a task's log, added up.
+// everything is more messages than any task has.
+const everything = maxTaskBytes
+
+// A view is a task's log, or the end of it, added up.
 type view struct {
 	task  a2a.Task
 	turns []*turn
@@ -20,28 +23,44 @@ type view struct {
 	replaced map[int]a2a.Artifact
 }
 
-// view adds up the whole log, which t must hold.
-func (t *task) view(ctx context.Context) (*view, error) {
-	entries, err := t.entries(ctx)
-	if err != nil {
-		return nil, err
+// view adds up enough of the log's end to have the status and the latest messages
+// of the history. It has all the artifacts only if messages is everything.
+func (t *task) view(ctx context.Context, messages int) (*view, error) {
+	// A turn with no reports is three entries, and makes two messages. Artifacts
+	// aside, the last entry is the status.
+	for back := 1 + messages*3/2; ; back *= 2 {
+		from := max(t.Seq-back, 0)
+		entries, err := t.entries(ctx, from)
+		if err != nil {
+			return nil, err
+		}
+		v := t.emptyView()
+		if v.apply(entries); from == 0 || len(v.task.History) >= messages {
+			return v, nil
+		}
 	}
-	v := t.emptyView()
-	v.apply(entries)
-	return v, nil
+}
+
+// extent returns the messages that a view needs for an answer with historyLength.
+func (t *task) extent(historyLength *int) int {
+	if historyLength == nil || t.Artifacts {
+		return everything
+	}
+	return min(*historyLength, everything)
 }
 
 func (t *task) emptyView() *view { return &view{task: a2a.Task{ID: t.id, ContextID: t.Context}} }
 
 // snapshot returns the task as it stands.
-func (t *task) snapshot(ctx context.Context) (*a2a.Task, error) {
+func (t *task) snapshot(ctx context.Context, historyLength *int) (*a2a.Task, error) {
 	if err := t.settle(ctx); err != nil {
 		return nil, err
 	}
-	v, err := t.view(ctx)
+	v, err := t.view(ctx, t.extent(historyLength))
 	if err != nil {
 		return nil, err
 	}
+	v.task.KeepHistory(historyLength)
 	return &v.task, nil
 }
 

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/a2agate/a2agate/shared/a2a"
 	"github.com/a2agate/a2agate/shared/backend"
@@ -141,15 +142,12 @@ func (t *task) resume(ctx context.Context, j job) error {
 	if left := time.UnixMicro(t.Run.Until).Sub(t.now()); t.State == a2a.Working && left > 0 {
 		return t.enqueue(ctx, j, left)
 	}
-	if err := t.rewind(ctx); err != nil || t.Run == nil || t.Run.ID != j.Run {
-		return err
-	}
-	v, err := t.view(ctx)
+	v, params, err := t.viewWithParams(ctx, 1, t.Turns > 1 && t.opts.Skills[t.Skill].schema != nil)
 	if err != nil {
 		return err
 	}
 	held := *t.Run
-	added, code, err := t.reopening(ctx, v)
+	added, code, err := t.reopening(ctx, v.lastTurn(), params)
 	if err != nil {
 		return err
 	}
@@ -186,8 +184,8 @@ func (t *task) resume(ctx context.Context, j job) error {
 
 // reopening returns the entries that start an attempt and the code to run, or
 // else the status that says why it cannot start.
-func (t *task) reopening(ctx context.Context, v *view) (*batch, bound, error) {
-	added, turn, skill := new(batch), v.lastTurn(), t.opts.Skills[t.Skill]
+func (t *task) reopening(ctx context.Context, turn *turn, params jsontext.Value) (*batch, bound, error) {
+	added, skill := new(batch), t.opts.Skills[t.Skill]
 	request := &a2a.Request{Op: a2a.SendMessage, Version: a2a.V1, Message: turn.message, Metadata: turn.Metadata}
 	started := t.now()
 	refusal, err := t.opts.Recheck(ctx, t.Run.Caller, t.Skill, request)
@@ -204,7 +202,7 @@ func (t *task) reopening(ctx context.Context, v *view) (*batch, bound, error) {
 	}
 	var code bound
 	if skill.bind != nil && (t.State == a2a.Submitted || skill.retryable) {
-		code, _ = skill.bindTo(v.said[:len(v.said)-1], turn.message) // It fitted when it was accepted.
+		code, _ = skill.bindTo(params, turn.message) // It fitted when it was accepted.
 	}
 	switch {
 	case code == nil:

@@ -185,9 +185,11 @@ func TestLeases(t *testing.T) {
 		add := func(call *hosted.Call, id, text string) error {
 			return call.Add(a2a.Artifact{ID: id, Parts: []a2a.Part{a2a.Text(text)}})
 		}
-		r.code = func(_ context.Context, call *hosted.Call) error {
-			switch {
-			case len(call.History) == 0:
+		r.code = func(ctx context.Context, call *hosted.Call) error {
+			switch history, err := call.History(ctx); {
+			case err != nil:
+				return err
+			case len(history) == 0:
 				_ = add(call, "draft", "first turn")
 				return hosted.NeedInput("More?")
 			case call.Attempt == 1:

@@ -116,9 +116,18 @@ func (t *task) commit(ctx context.Context, next head, added *batch, write string
 func (h *head) advance(added *batch, write string) {
 	h.Seq, h.Bytes, h.Write = h.Seq+len(added.entries), h.Bytes+len(added.frames), write
 	for _, e := range added.entries {
-		if update, ok := e.event.(*a2a.StatusUpdate); ok {
+		switch update := e.event.(type) {
+		case *a2a.StatusUpdate:
 			h.State, h.Time, h.Says = update.Status.State, update.Status.Time.UnixMicro(), update.Status.Message != nil
+		case *a2a.ArtifactUpdate:
+			h.Artifacts = true
 		}
+		if e.turn != nil {
+			h.Turns++
+		}
+	}
+	if h.State.Terminal() {
+		h.Params = nil
 	}
 	if h.State.Settled() {
 		h.Run = nil

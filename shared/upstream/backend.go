@@ -49,7 +49,7 @@ func New(opts Options) *Backend {
 }
 
 // Open implements [backend.Backend].
-func (b *Backend) Open(ctx context.Context, taskID string) (*backend.Task, error) {
+func (b *Backend) Open(ctx context.Context, taskID string, _ *int) (*backend.Task, error) {
 	task, err := b.readTask(ctx, digest(taskID))
 	if task == nil {
 		return nil, err

@@ -68,24 +68,36 @@ func (t tableCalls) Delete(ctx context.Context, key table.Key, version table.Ver
 	return t.intercept(Write, func() error { return t.Table.Delete(ctx, key, version) })
 }
 
+// Query reads a task's items a page at a time, as a reader may stop early, and
+// anything else at once.
 func (t tableCalls) Query(ctx context.Context, query table.Query) iter.Seq2[table.Item, error] {
+	paged := query.Descending && !query.Index && query.PageSize > 0
 	return func(yield func(table.Item, error) bool) {
-		items, err := intercepted(t.intercept, Read, func() (items []table.Item, _ error) {
-			for item, err := range t.Table.Query(ctx, query) {
-				if err != nil {
-					return nil, err
+		for rest := query; ; {
+			items, err := intercepted(t.intercept, Read, func() (items []table.Item, _ error) {
+				for item, err := range t.Table.Query(ctx, rest) {
+					if err != nil {
+						return nil, err
+					}
+					if items = append(items, item); paged && len(items) == query.PageSize {
+						break
+					}
 				}
-				items = append(items, item)
-			}
-			return items, nil
-		})
-		if err != nil {
-			yield(table.Item{}, err)
-		}
-		for _, item := range items {
-			if !yield(item, nil) {
+				return items, nil
+			})
+			if err != nil {
+				yield(table.Item{}, err)
 				return
 			}
+			for _, item := range items {
+				if !yield(item, nil) {
+					return
+				}
+			}
+			if !paged || len(items) < query.PageSize {
+				return
+			}
+			rest.Before = items[len(items)-1].Sort
 		}
 	}
 }
