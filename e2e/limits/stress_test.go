@@ -120,8 +120,8 @@ func (c *caller) send(n int) (id string) {
 func (c *caller) audit(deadline time.Time) (failed int64) {
 	for id, words := range c.sent {
 		task := c.get(id)
-		for state := ""; time.Now().Before(deadline); task = c.get(id) {
-			if state = task.Get("result.status.state"); state != "TASK_STATE_SUBMITTED" && state != "TASK_STATE_WORKING" {
+		for ; time.Now().Before(deadline); task = c.get(id) {
+			if state := task.Get("result.status.state"); state != "TASK_STATE_SUBMITTED" && state != "TASK_STATE_WORKING" {
 				break
 			}
 			time.Sleep(200 * time.Millisecond)
