@@ -86,7 +86,8 @@ func TestCostIsLinearInSize(t *testing.T) {
 				meter.Table, c.Table = store, meter
 			})
 		}
-		if len(units) == 2 && (reads[1] > 4.2*reads[0] || units[1] > 4.2*units[0] || bytes[1] > 4.2*bytes[0]) {
+		// Reads get more room, as the first turns have fewer pages to read ahead.
+		if len(units) == 2 && (reads[1] > 4.5*reads[0] || units[1] > 4.2*units[0] || bytes[1] > 4.2*bytes[0]) {
 			t.Errorf("four times the %s took read units %v, write units %v and bytes %v", name, reads, units, bytes)
 		}
 	}
