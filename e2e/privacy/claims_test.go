@@ -1,6 +1,8 @@
 package privacy_test
 
 import (
+	"context"
+	"iter"
 	"net/http"
 	"strings"
 	"testing"
@@ -84,10 +86,10 @@ func TestRacingClaimsHaveOneWinner(t *testing.T) {
 	}
 }
 
-func TestAClaimThatLosesOnlyTheTaskSeesNothingOfIt(t *testing.T) {
+func TestAClaimThatIsOvertakenSeesNothingOfTheTask(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, setting{"hosted", refuseWithTask})
-	// An administrator passes the check of the conversation, whoever has it.
+	// An administrator gets past the conversation after it has become alice's.
 	w.interleave(func() (_, _ func() gatetest.Answer, _ func(_, _ gatetest.Answer)) {
 		task := w.send("anonymous", "risky", "")
 		return func() gatetest.Answer { return w.send("alice", "risky", inTask(task)) },
@@ -174,6 +176,10 @@ func TestOnlyIDsThatWereGivenOutNameAnything(t *testing.T) {
 	w.wantRefusal(w.send("alice", "ask", inContext(twin.send("alice", "ask", `"messageId":"third"`))), a2a.NoConversation().Message)
 
 	w.wantRefusal(w.send("alice", "ask", inContext(w.send("alice", "ask", ""))+`,"messageId":"first"`), "used before")
+	w.wantRefusal(w.send("alice", "ask", inTask(w.send("alice", "ask", ""))+`,"messageId":"first"`), "used before")
+	if elsewhere := w.send("alice at another agent", "ask", `"messageId":"first"`); inTask(elsewhere) == inTask(first) {
+		t.Errorf("two agents gave out one id: %v", elsewhere)
+	}
 }
 
 func TestAnonymousFollowUpsAreNeverTakenForRepeats(t *testing.T) {
@@ -202,4 +208,28 @@ func TestAListDoesNotTrustTheIndex(t *testing.T) {
 			}
 		}
 	})
+}
+
+// A colliding table keeps one task under another's key.
+type colliding struct {
+	table.Table
+	*strings.Replacer
+}
+
+func (c colliding) Put(ctx context.Context, item table.Item) (table.Version, error) {
+	item.Partition = c.Replace(item.Partition)
+	return c.Table.Put(ctx, item)
+}
+
+func (c colliding) Query(ctx context.Context, query table.Query) iter.Seq2[table.Item, error] {
+	query.Partition = c.Replace(query.Partition)
+	return c.Table.Query(ctx, query)
+}
+
+func TestARepeatDoesNotRestOnItsDerivedIDAlone(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, setting{"hosted", "refusals: error"})
+	id := func(who string) string { return w.send(who, "ask", `"messageId":"1"`).Get("result.task.id") }
+	w.Table = colliding{w.Table, strings.NewReplacer(id("bob"), id("alice"))}
+	w.wantRefusal(w.send("bob", "ask", `"messageId":"1"`), "used before")
 }

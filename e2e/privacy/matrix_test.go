@@ -135,12 +135,17 @@ func TestAnotherCallersIDsLookLikeNoIDs(t *testing.T) {
 			stranger, tasks := w.callers[pair.stranger], owned[w.callers[pair.owner]]
 			own := w.start(stranger, "ask", "").Get("result.task.id")
 			w.eachPlace(func(op a2a.Op, p place) {
-				goesAhead := p.rule == ownName || p.rule == conversation && w.option == clientContexts && stranger.credential != ""
+				goesAhead := p.rule == ownName || p.rule != unknown && w.option == clientContexts && stranger.credential != ""
 				for _, r := range p.requests(op) {
-					if turn++; goesAhead {
-						// These make tasks, which is slow, so the stages take turns.
-						w.wantOnlyAName(stranger, r, tasks[turn%len(tasks)], own)
-					} else {
+					// The stages take turns where requests are slow: those that make
+					// tasks, and all of them under the race detector.
+					turn++
+					switch inTurn := tasks[turn%len(tasks)]; {
+					case goesAhead:
+						w.wantOnlyAName(stranger, r, inTurn, own)
+					case raceDetector:
+						w.wantUnknown(stranger, r, []ids{inTurn}, own)
+					default:
 						w.wantUnknown(stranger, r, tasks, own)
 					}
 				}

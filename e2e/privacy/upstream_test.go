@@ -41,12 +41,14 @@ func (s *trustingServer) RoundTrip(r *http.Request) (*http.Response, error) {
 }
 
 func (s *trustingServer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if r.Method != http.MethodGet { // which asks for the card
+		s.calls.Add(1)
+	}
 	var req a2a.Request
 	if r.Method != http.MethodPost || req.ParseRPC(must(io.ReadAll(r.Body))) != nil {
 		http.NotFound(w, r)
 		return
 	}
-	s.calls.Add(1)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	answer, _ := req.AppendError(nil, a2a.NoTask())
