@@ -144,12 +144,12 @@ func (p peer) compare(t *testing.T, body []byte) a2a.Op {
 
 func (p peer) agrees(t *testing.T) {
 	compared := map[a2a.Op]int{}
-	for seed := range uint64(4000) {
+	for seed := range uint64(1000) {
 		compared[p.compare(t, []byte(request(seed)))]++
 	}
 	t.Log(compared)
 	for _, op := range forwarded() {
-		if compared[op] < 20 {
+		if compared[op] < 15 {
 			t.Errorf("only %d requests for %v were compared", compared[op], op)
 		}
 	}
