@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"sync/atomic"
 	"time"
 
 	"github.com/google/jsonschema-go/jsonschema"
@@ -60,7 +61,9 @@ func New(opts Options) (*Backend, error) {
 	}
 	listed := make(Skills, len(opts.Agent.Skills))
 	for _, skill := range opts.Agent.Skills {
-		listed[skill.ID] = opts.Skills[skill.ID]
+		code := opts.Skills[skill.ID]
+		code.quick = new(atomic.Bool)
+		listed[skill.ID] = code
 	}
 	opts.Skills, opts.Lease = listed, cmp.Or(opts.Lease, 30*time.Second)
 	if opts.Now == nil {

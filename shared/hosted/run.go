@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"runtime/debug"
+	"sync/atomic"
 	"time"
 
 	"github.com/a2agate/a2agate/shared/a2a"
@@ -18,6 +19,9 @@ const (
 	flushBytes = 1 << 20
 	// cancelPoll is how often a quiet runner looks whether its task was canceled.
 	cancelPoll = time.Second
+	// quickRun is how long a task may stay out of its owner's list, on the bet that
+	// its skill will be as quick as it was last time.
+	quickRun = 50 * time.Millisecond
 	// wrapUp is the end of an invocation that is kept for storing the outcome.
 	wrapUp      = 3 * time.Second
 	maxAttempts = 3
@@ -132,7 +136,7 @@ func (r *run) execute(ctx context.Context) error {
 	defer stop(errEnded) // first, so that it is the cause
 	reports := make(chan report, 32)
 	r.call.reports, r.call.ended, r.call.Trace = reports, skillCtx, backend.TraceFrom(ctx)
-	go invoke(skillCtx, r.code, r.call)
+	go invoke(skillCtx, r.code, r.call, r.opts.Skills[r.Skill].quick)
 
 	timer := time.NewTimer(r.idle())
 	defer timer.Stop()
@@ -164,15 +168,21 @@ func (r *run) execute(ctx context.Context) error {
 	return nil
 }
 
-func (r *run) idle() time.Duration { return min(cancelPoll, r.opts.Lease/4) }
+func (r *run) idle() time.Duration {
+	if r.Run != nil && r.Run.Unlisted {
+		return quickRun
+	}
+	return min(cancelPoll, r.opts.Lease/4)
+}
 
 func outOfTime() error {
 	return Fail("The skill outran the time that one invocation is allowed.")
 }
 
-func invoke(ctx context.Context, code bound, call *Call) {
-	outcome := report{err: errors.New("it exited its goroutine")}
+func invoke(ctx context.Context, code bound, call *Call, quick *atomic.Bool) {
+	outcome, began := report{err: errors.New("it exited its goroutine")}, time.Now()
 	defer func() {
+		quick.Store(time.Since(began) < quickRun)
 		if cause := recover(); cause != nil {
 			outcome.err = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
 		}
@@ -211,7 +221,7 @@ func (r *run) take(ctx context.Context, event a2a.Event, more bool) error {
 
 // tick stores what is waiting, renews the lease, or looks for a cancellation.
 func (r *run) tick(ctx context.Context) error {
-	if len(r.pending.entries) > 0 || r.leaseDue() {
+	if len(r.pending.entries) > 0 || r.leaseDue() || r.Run.Unlisted {
 		return r.store(ctx, nil)
 	}
 	// A failed look does no harm: the lease cannot be renewed without the store either.

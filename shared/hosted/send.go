@@ -199,6 +199,7 @@ func (t *task) opening(p *plan) (added *batch, run *lease, waiting *hold) {
 	default:
 		run = t.newLease(p.skill, 1, call.Caller)
 		run.Streaming = call.Op.Streams()
+		run.Unlisted = t.version == table.Absent && !run.Streaming && !run.Retry && call.Push == nil && p.skill.quick.Load()
 		added.add(t.status(a2a.Working, ""))
 	}
 	return added, run, waiting

@@ -21,6 +21,7 @@ import (
 	"fmt"
 	"reflect"
 	"sync"
+	"sync/atomic"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -41,6 +42,8 @@ type Skill struct {
 	schema    func() (*jsonschema.Resolved, error)
 	mayReply  bool
 	retryable bool
+	// quick says, in one backend, whether the skill's last run was over at once.
+	quick *atomic.Bool
 }
 
 type bound func(context.Context, *Call) (Reply, error)

@@ -1,6 +1,7 @@
 package hosted
 
 import (
+	"bytes"
 	"context"
 	"encoding/binary"
 	"errors"
@@ -44,6 +45,7 @@ func (t *task) update(ctx context.Context, retries int, apply change) error {
 		next := t.head
 		if next.Run != nil {
 			next.Run = new(*next.Run)
+			next.Run.Unlisted = false
 		}
 		added, err := apply(&next)
 		if errors.Is(err, errUnchanged) {
@@ -72,16 +74,12 @@ func (t *task) update(ctx context.Context, retries int, apply change) error {
 }
 
 // commit makes one attempt at writing a head, and before it whatever it leads to.
-func (t *task) commit(ctx context.Context, next head, added *batch, write string) error {
-	tail, pages := t.tail, t.pages
+func (t *task) commit(ctx context.Context, next head, added *batch, write string) (err error) {
+	var frames []byte
 	if added != nil && len(added.entries) > 0 {
 		next.advance(added, write)
-		frames, err := t.inlineFrames(ctx, added)
-		if err != nil {
+		if frames, err = t.inlineFrames(ctx, added); err != nil {
 			return err
-		}
-		if tail = frames; len(t.tail) > 0 {
-			tail = slices.Concat(t.tail, frames)
 		}
 		if len(next.Push) > 0 {
 			if err := t.enqueue(ctx, job{Kind: pushJob, Task: t.id, Seq: next.Seq}, 0); err != nil {
@@ -91,26 +89,34 @@ func (t *task) commit(ctx context.Context, next head, added *batch, write string
 	}
 
 	// A short task is just its head: the first write and the last take no page.
+	tail, pages := t.tail, t.pages
 	once := t.version == table.Absent && next.Run != nil || next.State.Terminal()
-	if len(tail) > maxTail && !once {
-		sort := pageKey(next.Seq) + nonce()
+	if size := len(tail) + len(frames); size > maxTail && !once {
 		page := table.Item{
-			Key: t.key(t.id, sort), Version: table.AnyVersion, Format: format, Expires: t.expires,
-			Data: append(appendTextFrame(nil, linkFrame, next.Page), tail...),
+			Key: t.key(t.id, pageKey(next.Seq)+nonce()), Version: table.AnyVersion, Format: format, Expires: t.expires,
+			Data: join(appendTextFrame(nil, linkFrame, next.Page), tail, frames),
 		}
 		if _, err := t.opts.Table.Put(ctx, page); err != nil {
 			return fmt.Errorf("writing a task's events: %w", err)
 		}
-		next.Page, pages, tail = sort, append(slices.Clip(pages), tail), nil
+		next.Page, pages, tail, frames = page.Sort, append(slices.Clip(pages), page.Data[len(page.Data)-size:]), nil, nil
 	}
 
-	version, err := t.putHead(ctx, &next, tail)
+	encoded, err := json.Marshal(&next)
+	if err != nil {
+		return err
+	}
+	data := join(appendTextFrame(nil, headFrame, encoded), tail, frames)
+	version, err := t.opts.Table.Put(ctx, t.headItem(&next, data))
 	if err != nil {
 		return fmt.Errorf("writing a task: %w", err)
 	}
-	t.head, t.version, t.pages, t.tail = next, version, pages, tail
+	t.head, t.version, t.pages, t.tail = next, version, pages, data[frameHeader+len(encoded):]
 	return nil
 }
+
+// join is slices.Concat without first zeroing what it is about to fill.
+func join(pieces ...[]byte) []byte { return bytes.Join(pieces, nil) }
 
 // advance accounts for new entries. A status among them sets the task's state.
 func (h *head) advance(added *batch, write string) {
@@ -140,7 +146,7 @@ func (h *head) advance(added *batch, write string) {
 // inlineFrames returns what the table holds of a batch: all of it, or the name of a blob.
 func (t *task) inlineFrames(ctx context.Context, added *batch) ([]byte, error) {
 	if len(added.frames) <= maxInline {
-		return slices.Clip(added.frames), nil
+		return added.frames, nil
 	}
 	if added.stored == nil {
 		name := nonce()
@@ -152,14 +158,9 @@ func (t *task) inlineFrames(ctx context.Context, added *batch) ([]byte, error) {
 	return added.stored, nil
 }
 
-func (t *task) putHead(ctx context.Context, h *head, tail []byte) (table.Version, error) {
-	encoded, err := json.Marshal(h)
-	if err != nil {
-		return 0, err
-	}
-	data := appendTextFrame(make([]byte, 0, frameHeader+len(encoded)+len(tail)), headFrame, encoded)
-	item := table.Item{Key: t.key(t.id, headSort), Version: t.version, Format: format, Expires: t.expires, Data: append(data, tail...)}
-	if !h.Direct && h.FollowUp == "" {
+func (t *task) headItem(h *head, data []byte) table.Item {
+	item := table.Item{Key: t.key(t.id, headSort), Version: t.version, Format: format, Expires: t.expires, Data: data}
+	if !h.Direct && h.FollowUp == "" && (h.Run == nil || !h.Run.Unlisted) {
 		listing := backend.Listing{
 			Agent: t.agent.ID, Owner: h.Owner, TaskID: t.id, ContextID: h.Context,
 			State: h.State, Time: time.UnixMicro(h.Time), FailsAt: h.failsAt(), Bytes: h.Bytes,
@@ -169,7 +170,7 @@ func (t *task) putHead(ctx context.Context, h *head, tail []byte) (table.Version
 		}
 		item.Index, item.Summary = listing.Index()
 	}
-	return t.opts.Table.Put(ctx, item)
+	return item
 }
 
 // settle ends a task whose lease has run out. A reader stores that before it
