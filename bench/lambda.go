@@ -25,7 +25,7 @@ func (b *bench) start(bootstrap string, aws *cloud) instance {
 	probe, pool := freeAddress(), aws.pool()
 	c := b.client("http://function.invalid", b.issuer.pooled(pool))
 	env := append(b.issuer.trust(pool), "PROBE="+probe,
-		"GOMAXPROCS=2", // as in a function of up to 3 GB
+		"GOMAXPROCS=2", "AWS_LAMBDA_FUNCTION_MEMORY_SIZE=128", // as in the smallest function
 		"AWS_ACCESS_KEY_ID=bench", "AWS_SECRET_ACCESS_KEY=bench", "AWS_REGION=us-east-1", "AWS_EC2_METADATA_DISABLED=true", "AWS_ENDPOINT_URL="+aws.url,
 		"TABLE_NAME=table", "BUCKET_NAME=bucket", "QUEUE_URL="+aws.url+"/queue", "PUBLIC_URL=https://agents.example.com",
 		"COGNITO_ISSUER="+pool, "COGNITO_PERSON_CLIENT="+b.issuer.Config().PersonClients[0], "COGNITO_MACHINE_CLIENT=machines")

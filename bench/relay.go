@@ -87,7 +87,7 @@ func (b *bench) relayTrips(front project) {
 	defer data.Close()
 	meter := &tabletest.Meter{Table: data.Platform.Table, Delay: s3Delay}
 	data.Platform.Table, data.Platform.Local = meter, b.issuer
-	data.Platform.BaseURL = func() string { return "https://agents.example.com" }
+	data.Platform.BaseURL = "https://agents.example.com"
 	web := httptest.NewServer(must(local.NewServer(app.Project{Files: os.DirFS(filepath.Dir(b.write(front)))}, data.Platform)))
 	defer web.Close()
 	b.alice(web.URL + frontPath).echo(prose(200))

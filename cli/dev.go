@@ -73,7 +73,7 @@ func (c *devCommand) Run(ctx context.Context, project app.Project, out *output) 
 		address.IP = net.IPv4(127, 0, 0, 1)
 	}
 	base := "http://" + address.String()
-	data.Platform.BaseURL = func() string { return base }
+	data.Platform.BaseURL = base
 	data.Platform.Audit = func(ctx context.Context, record audit.Record) {
 		if out.json {
 			var line bytes.Buffer

@@ -16,7 +16,7 @@ import (
 
 // welcome prints where things are, and a call that the rules allow.
 func (c *devCommand) welcome(ctx context.Context, out *output, stack *app.Stack, issuer *localissuer.Issuer) error {
-	base := stack.Platform.BaseURL()
+	base := stack.Platform.BaseURL
 	if out.json {
 		return out.value(map[string]string{"url": base})
 	}

@@ -26,7 +26,7 @@ func TestStoreRoundTripsStayInBudget(t *testing.T) {
 		must(t, err)
 		defer data.Close()
 		meter := &tabletest.Meter{Table: memtable.New(time.Now), Delay: 5 * time.Millisecond}
-		data.Platform.Table, data.Platform.BaseURL = meter, func() string { return "http://127.0.0.1" }
+		data.Platform.Table, data.Platform.BaseURL = meter, "http://127.0.0.1"
 		server, err := local.NewServer(agent.Project(), data.Platform)
 		must(t, err)
 		token, err := data.Issuer.Person("alice", []string{"support"}, time.Hour)
@@ -59,7 +59,7 @@ func TestAQuickSkillIsIndexedOnceAndASlowRunIsStillListed(t *testing.T) {
 		must(t, err)
 		defer data.Close()
 		meter := &tabletest.Meter{Table: memtable.New(time.Now), Delay: time.Millisecond}
-		data.Platform.Table, data.Platform.BaseURL = meter, func() string { return "http://127.0.0.1" }
+		data.Platform.Table, data.Platform.BaseURL = meter, "http://127.0.0.1"
 		project := agent.Project()
 		project.Skills["text/echo"] = hosted.Func(func(_ context.Context, _ *hosted.Call, in struct{ Seconds int }) (hosted.None, error) {
 			time.Sleep(time.Duration(in.Seconds) * time.Second)

@@ -36,7 +36,7 @@ func main() {
 		log.Fatal(err)
 	}
 	tasks := &store{client: dynamodb.NewFromConfig(aws), table: os.Getenv("TABLE_NAME"), owner: owner}
-	lambdahttp.Start(handler(tasks), lambdahttp.Options{Stream: true})
+	lambdahttp.Start(handler(tasks), true)
 }
 
 func handler(tasks taskstore.Store) http.Handler {

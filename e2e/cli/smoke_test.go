@@ -25,7 +25,7 @@ func (u *user) behind(f fault) string {
 	alice, err := data.Issuer.Person("alice", []string{"support"}, time.Hour)
 	must(u.t, err)
 	web := httptest.NewUnstartedServer(nil)
-	data.Platform.BaseURL = func() string { return "http://" + web.Listener.Addr().String() }
+	data.Platform.BaseURL = "http://" + web.Listener.Addr().String()
 	project := agent.Project()
 	project.OnError = func(context.Context, error) {}
 	stack, err := local.NewServer(project, data.Platform)

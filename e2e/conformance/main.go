@@ -60,7 +60,7 @@ func serve(ctx context.Context, listener net.Listener, anonymous bool) error {
 	defer data.Close()
 
 	base := "http://" + listener.Addr().String()
-	data.Platform.BaseURL = func() string { return base }
+	data.Platform.BaseURL = base
 	data.Platform.Getenv = func(name string) (string, bool) { return base, name == "BASE_URL" }
 	project := app.Project{Files: files, Skills: hosted.Skills{"script": hosted.Func(act)}}
 	if !anonymous {

@@ -42,10 +42,11 @@ func newStack(t *testing.T, prefix string) *stack {
 	})
 	s.alice = iamapi.NewClient(s.URL, s.Person("alice", "support", "operators", "admins").Token)
 
-	platform := s.Stack.Platform
-	platform.BaseURL = func() string { return s.base }
+	front, platform := httptest.NewUnstartedServer(nil), s.Stack.Platform
+	s.base = "http://" + front.Listener.Addr().String() + prefix
+	platform.BaseURL = s.base
 	server := http.StripPrefix(prefix, ok(local.NewServer(project, platform)))
-	front := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	front.Config.Handler = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if !strings.HasPrefix(r.URL.Path, prefix+"/") {
 			t.Errorf("the browser left the base path for %s", r.URL.Path)
 		}
@@ -54,8 +55,7 @@ func newStack(t *testing.T, prefix string) *stack {
 			return
 		}
 		server.ServeHTTP(w, r)
-	}))
-	s.base = "http://" + front.Listener.Addr().String() + prefix
+	})
 	front.Start()
 	t.Cleanup(front.Close)
 	return s

@@ -36,7 +36,7 @@ func start(f *testing.F, adjust ...func(*stack)) *stack {
 	f.Cleanup(func() { _ = data.Close() })
 	s := &stack{project: agent.Project(), platform: data.Platform}
 	s.project.OnError = func(context.Context, error) {}
-	s.platform.BaseURL = func() string { return "http://127.0.0.1" }
+	s.platform.BaseURL = "http://127.0.0.1"
 	s.alice, err = data.Issuer.Person("alice", []string{"support", "admins"}, 1000*time.Hour)
 	must(f, err)
 	s.bob, err = data.Issuer.Person("bob", []string{"support"}, 1000*time.Hour)

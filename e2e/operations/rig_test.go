@@ -91,7 +91,7 @@ func run(t *testing.T, options string, test func(r *rig)) {
 		p := &data.Platform
 		p.Table, p.Transport, p.Blobs = r.meter, r, countedBlobs{p.Blobs, &r.blobs}
 		p.Notify = func(context.Context, iam.Notice) error { return nil }
-		p.Audit, p.BaseURL = audit.NewLog(r, "prod").Write, func() string { return "http://127.0.0.1" }
+		p.Audit, p.BaseURL = audit.NewLog(r, "prod").Write, "http://127.0.0.1"
 		text := fmt.Sprintf(configuration, strings.ReplaceAll(options, "\n", "\n    "))
 		r.project = app.Project{Files: gatetest.Files(text, policies), Skills: r.skills()}
 		r.project.OnError = func(context.Context, error) {}

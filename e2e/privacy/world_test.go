@@ -130,7 +130,7 @@ func newWorld(t *testing.T, s setting) *world {
 	}
 	platform := data.Platform
 	platform.Table, platform.Queue, platform.Transport = w, w, upstream
-	platform.BaseURL = func() string { return baseURL }
+	platform.BaseURL = baseURL
 	platform.Notify = func(context.Context, iam.Notice) error { return nil }
 	stack := must(local.NewServer(project, platform))
 	w.gate = stack

@@ -57,7 +57,7 @@ func start(t *testing.T, stores layout, lines []line) *stack {
 	s := &stack{T: t, thaw: make(chan struct{})}
 	s.data, s.dump = stores(t, lines)
 	p := &s.data.Platform
-	p.BaseURL, p.Transport = func() string { return "http://127.0.0.1" }, inProcess{http.HandlerFunc(upstream)}
+	p.BaseURL, p.Transport = "http://127.0.0.1", inProcess{http.HandlerFunc(upstream)}
 	p.Notify = func(context.Context, iam.Notice) error { return nil }
 	act := hosted.Func(s.act)
 	var err error

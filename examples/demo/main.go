@@ -42,7 +42,7 @@ func demo(ctx context.Context, out io.Writer) {
 	var researcherKey atomic.Value
 	web := httptest.NewUnstartedServer(nil)
 	base := "http://" + web.Listener.Addr().String()
-	data.Platform.BaseURL = func() string { return base }
+	data.Platform.BaseURL = base
 	data.Platform.Secret = func(context.Context, string) (string, error) { return researcherKey.Load().(string), nil }
 	data.Platform.Notify = func(_ context.Context, notice iam.Notice) error {
 		say("   %s is told: %s", notice.Person, notice.Text)

@@ -96,7 +96,7 @@ func (s *Stack) host(authorizer *policy.Authorizer, sender *push.Sender) (*hoste
 				return "", "", fmt.Errorf("the agent %s has no key: make one, store it as a secret, and name that under key in gate.yaml", agent.ID)
 			}
 			key, err = s.Platform.Secret(ctx, agent.Key)
-			return s.Platform.BaseURL(), key, err
+			return s.Platform.BaseURL, key, err
 		},
 	})
 }

@@ -63,7 +63,7 @@ func (s *Stack) resolvers() (func(*config.Agent) identity.Resolver, error) {
 			case iam.IsCredential(credential):
 				return s.directory.Verify(r.Context(), credential)
 			case foreign != nil && agent != nil && delegation.IsToken(credential):
-				return foreign.Verify(r.Context(), credential, s.Platform.BaseURL()+agent.Path())
+				return foreign.Verify(r.Context(), credential, s.Platform.BaseURL+agent.Path())
 			default:
 				return accessToken(r.Context(), credential)
 			}

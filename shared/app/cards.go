@@ -72,6 +72,6 @@ func (s *Stack) describer(agent *config.Agent) (func(context.Context) (card.Spec
 func (s *Stack) spec(agent *config.Agent) card.Spec {
 	return card.Spec{
 		Organization: s.Config.Organization, Agent: agent, Issuers: s.Config.Issuers,
-		BaseURL: s.Platform.BaseURL(), Streaming: agent.Streams(), Push: agent.Pushes(),
+		BaseURL: s.Platform.BaseURL, Streaming: agent.Streams(), Push: agent.Pushes(),
 	}
 }

@@ -49,8 +49,8 @@ type Project struct {
 
 // A Platform is what a project runs on. Each function sets only what it uses.
 type Platform struct {
-	// BaseURL returns the deployment's URL, once a request has arrived.
-	BaseURL func() string
+	// BaseURL is the deployment's URL, with no slash at its end.
+	BaseURL string
 	Getenv  func(name string) (string, bool)
 	Now     func() time.Time
 

@@ -34,7 +34,7 @@ agents:
 		if err != nil {
 			t.Fatal(err)
 		}
-		data.Platform.BaseURL = func() string { return "http://127.0.0.1" }
+		data.Platform.BaseURL = "http://127.0.0.1"
 		server, err := local.NewServer(project, data.Platform)
 		if err != nil {
 			t.Fatal(err)

@@ -32,7 +32,7 @@ const (
 type Options struct {
 	Config  *config.Config
 	Table   table.Table
-	BaseURL func() string
+	BaseURL string
 	Now     func() time.Time
 	// Notify tells a person that something waits for them.
 	Notify  func(ctx context.Context, notice Notice) error
@@ -68,7 +68,7 @@ func NewDirectory(opts Options) *Directory {
 }
 
 func (d *Directory) notify(ctx context.Context, notice Notice) bool {
-	notice.URL = d.opts.BaseURL() + "/console"
+	notice.URL = d.opts.BaseURL + "/console"
 	err := d.opts.Notify(ctx, notice)
 	if err != nil {
 		d.opts.OnError(ctx, fmt.Errorf("notifying a person of the %s %s: %w", notice.Kind, notice.ID, err))

@@ -84,7 +84,7 @@ func TestAStacksOwnTokensEndWithTheirDelegation(t *testing.T) {
 			jwks := httptest.NewUnstartedServer(nil)
 			defer jwks.Close()
 			w := newWorldOf(t, fmt.Sprintf("%strustedIssuers: {%q: \"http://%s\"}\n", gateYAML, base, jwks.Listener.Addr()),
-				func(p *app.Platform) { p.BaseURL = func() string { return base } })
+				func(p *app.Platform) { p.BaseURL = base })
 			published := w.Bearer("").Do("GET", app.JWKSPath, "").Body
 			jwks.Config.Handler = http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write(published) })
 			jwks.Start()

@@ -94,7 +94,7 @@ func (x *request) signCard(in iamapi.Card) (iamapi.Card, error) {
 	}
 	organization := x.opts.Config.Organization
 	registration := card.Registration{
-		Issuer: x.opts.BaseURL(), TenantID: organization.ID, Organization: organization.Name,
+		Issuer: x.opts.BaseURL, TenantID: organization.ID, Organization: organization.Name,
 		AgentID: a.ID, AgentName: a.Name, URL: a.URL, Model: a.Model, Delegable: a.Delegable, Lifetime: time.Hour,
 	}
 	if configured := x.configured[id]; configured != nil {

@@ -73,7 +73,7 @@ func (a *API) describe() (object, error) {
 	return object{
 		"openapi":  "3.1.0",
 		"info":     object{"title": "a2agate IAM", "version": "1"},
-		"servers":  []object{{"url": a.opts.BaseURL() + iamapi.Prefix}},
+		"servers":  []object{{"url": a.opts.BaseURL + iamapi.Prefix}},
 		"security": []object{{"bearer": []string{}}},
 		"paths":    paths,
 		"components": object{"schemas": schemas, "securitySchemes": object{"bearer": object{

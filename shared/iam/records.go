@@ -126,7 +126,7 @@ func (r *reading) agent(id string) (*agent, error) {
 	switch c := r.configured[id]; {
 	case c != nil:
 		a.Configured, a.Registration = true, iamapi.Registration{
-			Name: c.Name, Sponsor: c.Sponsor, URL: r.opts.BaseURL() + c.Path() + "/", Model: c.Model,
+			Name: c.Name, Sponsor: c.Sponsor, URL: r.opts.BaseURL + c.Path() + "/", Model: c.Model,
 			Groups: c.Groups, Boundary: c.Boundary, Delegable: c.Delegable, TokenAudiences: c.TokenAudiences,
 		}
 	case rec.v.Registration != nil && !rec.v.Deleted:

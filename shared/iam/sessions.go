@@ -112,7 +112,7 @@ func (x *request) issueToken(in iamapi.NewToken) (iamapi.Token, error) {
 		}
 	}
 	token := delegation.Token{
-		Issuer: x.opts.BaseURL(), Person: x.caller.Subject, Audience: in.Audience, Tenant: x.opts.Config.Organization.ID,
+		Issuer: x.opts.BaseURL, Person: x.caller.Subject, Audience: in.Audience, Tenant: x.opts.Config.Organization.ID,
 		DelegationID: x.caller.Delegation, Chain: x.caller.Chain, Scopes: union(in.Scopes, nil),
 		IssuedAt: x.second(), ExpiresAt: x.until(life, x.caller.Expires),
 	}

@@ -135,7 +135,7 @@ func (r *reading) delegated(delegationID, keyID string) (*identity.Caller, []lin
 	case person.v.Disabled:
 		return nil, nil, lapsed("the person is disabled")
 	case !r.now.Before(person.v.AsOf.Add(r.opts.Config.GroupsMaxAge)):
-		return nil, nil, lapsed("the person's groups are out of date; they must sign in at %s/console", r.opts.BaseURL())
+		return nil, nil, lapsed("the person's groups are out of date; they must sign in at %s/console", r.opts.BaseURL)
 	}
 	caller.Groups = person.v.Groups
 	return caller, chain, nil
@@ -169,7 +169,7 @@ func (d *Directory) Veto(ctx context.Context, served *config.Agent, caller *iden
 	if _, err := r.working(served.ID); err != nil {
 		return refusing(err, "AGENT_SUSPENDED", "This agent is suspended")
 	}
-	if caller != nil && caller.Kind == identity.Foreign && caller.Issuer == d.opts.BaseURL() {
+	if caller != nil && caller.Kind == identity.Foreign && caller.Issuer == d.opts.BaseURL {
 		_, _, err := r.delegated(caller.Delegation, "")
 		return denying(err)
 	}

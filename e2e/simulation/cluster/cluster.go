@@ -118,7 +118,7 @@ func (c *Cluster) Instance(intercept Interceptor) *Instance {
 	opts := gate.Options{Authorizer: authorizer, Backend: backend, Hosted: true, CheckPush: checker.Check}
 	if c.Guarded {
 		store := tableCalls{c.Table, intercept}
-		directory := iam.NewDirectory(iam.Options{Config: c.config, Table: store, Now: time.Now, BaseURL: func() string { return "" }})
+		directory := iam.NewDirectory(iam.Options{Config: c.config, Table: store, Now: time.Now})
 		opts.Veto = func(ctx context.Context, caller *identity.Caller) error { return directory.Veto(ctx, c.Agent, caller) }
 		opts.Limiter = ratelimit.New(store, time.Now)
 	}

@@ -7,11 +7,14 @@ package function
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"net/http"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/aws/aws-lambda-go/lambdacontext"
@@ -26,6 +29,9 @@ import (
 	"github.com/a2agate/a2agate/shared/platform/lambdahttp"
 )
 
+// samLocalURL is where `sam local start-api` listens.
+const samLocalURL = "http://127.0.0.1:3000"
+
 // An Env is a function's environment.
 type Env struct {
 	// Platform has no stores and no signer until they are added.
@@ -35,13 +41,16 @@ type Env struct {
 	// AWS is set when deployed.
 	AWS aws.Config
 	// Log takes audit lines and metrics.
-	Log    *audit.Log
-	origin *lambdahttp.Origin
+	Log *audit.Log
 }
 
 // Run starts a function. If start fails, the function stops with its error.
 func Run(start func(*Env) error) {
 	slog.SetDefault(slog.New(slog.NewJSONHandler(os.Stderr, nil)))
+	// The collector would let the heap double, past a small function's memory.
+	if megabytes, err := strconv.ParseInt(os.Getenv("AWS_LAMBDA_FUNCTION_MEMORY_SIZE"), 10, 32); err == nil && os.Getenv("GOMEMLIMIT") == "" {
+		debug.SetMemoryLimit(max(megabytes*3/4-40, megabytes/4) << 20)
+	}
 	env, err := load()
 	if err == nil {
 		err = start(env)
@@ -53,9 +62,9 @@ func Run(start func(*Env) error) {
 }
 
 func load() (_ *Env, err error) {
-	env := &Env{origin: lambdahttp.NewOrigin(os.Getenv("PUBLIC_URL"))}
+	env := new(Env)
 	seconds, _ := strconv.Atoi(os.Getenv("LEASE_SECONDS"))
-	env.Platform = app.Platform{BaseURL: env.origin.URL, Getenv: os.LookupEnv, Now: time.Now, Lease: time.Duration(seconds) * time.Second}
+	env.Platform = app.Platform{BaseURL: strings.TrimRight(os.Getenv("PUBLIC_URL"), "/"), Getenv: os.LookupEnv, Now: time.Now, Lease: time.Duration(seconds) * time.Second}
 	env.Log = audit.NewLog(os.Stdout, os.Getenv("STACK_NAME"))
 	env.Platform.Audit = func(ctx context.Context, record audit.Record) {
 		if invocation, ok := lambdacontext.FromContext(ctx); ok && record.Source == audit.Worker {
@@ -65,7 +74,11 @@ func load() (_ *Env, err error) {
 	}
 	if os.Getenv("AWS_SAM_LOCAL") == "true" {
 		env.LocalDir, env.Platform.Local = filepath.Join(os.TempDir(), "a2agate"), localissuer.Public()
+		env.Platform.BaseURL = samLocalURL
 		return env, os.MkdirAll(env.LocalDir, 0o700)
+	}
+	if env.Platform.BaseURL == "" {
+		return nil, errors.New("PUBLIC_URL is not set; it is the base of every card and token")
 	}
 	if issuer := os.Getenv("COGNITO_ISSUER"); issuer != "" {
 		people := os.Getenv("COGNITO_PERSON_CLIENT")
@@ -87,5 +100,5 @@ func (e *Env) Serve(handler http.Handler, stream bool) {
 	identified := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		handler.ServeHTTP(w, r.WithContext(audit.WithRequestID(r.Context(), r.Header.Get("X-Request-Id"))))
 	})
-	lambdahttp.Start(identified, lambdahttp.Options{Stream: stream && e.LocalDir == "", Origin: e.origin})
+	lambdahttp.Start(identified, stream && e.LocalDir == "")
 }

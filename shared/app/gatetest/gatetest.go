@@ -10,6 +10,7 @@
 package gatetest
 
 import (
+	"cmp"
 	"context"
 	"io/fs"
 	"net/http"
@@ -56,7 +57,7 @@ func Start(t testing.TB, project app.Project, adjust ...func(*app.Platform)) *Se
 	}
 	t.Cleanup(func() { _ = data.Close() })
 	s.Issuer, s.platform = data.Issuer, data.Platform
-	s.platform.Now, s.platform.BaseURL = time.Now, func() string { return s.URL }
+	s.platform.Now = time.Now
 	for _, change := range adjust {
 		change(&s.platform)
 	}
@@ -84,17 +85,19 @@ func (s *Server) Instance() *Server {
 
 func (s *Server) listen() *local.Server {
 	s.t.Helper()
-	server, err := local.NewServer(s.project, s.platform)
-	if err != nil {
-		s.t.Fatal(err)
-	}
-	web := httptest.NewUnstartedServer(server)
-	s.URL, s.Stack = "http://"+web.Listener.Addr().String(), server.Stack
-	web.Start()
+	web := httptest.NewUnstartedServer(nil)
 	s.t.Cleanup(func() {
 		web.CloseClientConnections()
 		web.Close()
 	})
+	s.URL = "http://" + web.Listener.Addr().String()
+	s.platform.BaseURL = cmp.Or(s.platform.BaseURL, s.URL)
+	server, err := local.NewServer(s.project, s.platform)
+	if err != nil {
+		s.t.Fatal(err)
+	}
+	web.Config.Handler, s.Stack = server, server.Stack
+	web.Start()
 	return server
 }
 

@@ -70,7 +70,7 @@ func (s *signIn) login(r *http.Request) (iamapi.Login, error) {
 	if !fromHere(r) {
 		return iamapi.Login{}, &iamapi.Error{Status: http.StatusForbidden, Code: "FORBIDDEN", Message: notFromHere}
 	}
-	base, err := url.Parse(s.platform.BaseURL())
+	base, err := url.Parse(s.platform.BaseURL)
 	if err != nil {
 		return iamapi.Login{}, err
 	}

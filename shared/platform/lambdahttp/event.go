@@ -35,8 +35,6 @@ type event struct {
 	Body           stringSpan          `json:"body"`
 	Base64         bool                `json:"isBase64Encoded"`
 	Context        struct {
-		APIID     string `json:"apiId"`
-		Stage     string `json:"stage"`
 		RequestID string `json:"requestId"`
 		Identity  struct {
 			SourceIP string `json:"sourceIp"`
@@ -63,9 +61,8 @@ func (s *stringSpan) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
 
 // A decodedEvent is a request, or why the event does not make one.
 type decodedEvent struct {
-	request      *http.Request
-	apiID, stage string
-	err          error
+	request *http.Request
+	err     error
 }
 
 func (d *decodedEvent) UnmarshalJSON(payload []byte) error {
@@ -90,7 +87,7 @@ func decode(payload []byte) decodedEvent {
 	header := e.header()
 	host := header.Get("Host")
 	header.Del("Host")
-	return decodedEvent{apiID: e.Context.APIID, stage: e.Context.Stage, request: &http.Request{
+	return decodedEvent{request: &http.Request{
 		Method:        e.HTTPMethod,
 		URL:           target,
 		RequestURI:    target.RequestURI(),

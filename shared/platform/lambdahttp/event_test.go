@@ -13,9 +13,9 @@ import (
 	"github.com/a2agate/a2agate/shared/platform/lambdahttp"
 )
 
-func invoke(t *testing.T, origin *lambdahttp.Origin, event string, h http.HandlerFunc) (reply events.APIGatewayProxyResponse) {
+func invoke(t *testing.T, event string, h http.HandlerFunc) (reply events.APIGatewayProxyResponse) {
 	t.Helper()
-	out, err := lambdahttp.Invoke(t.Context(), h, origin, []byte(event))
+	out, err := lambdahttp.Invoke(t.Context(), h, []byte(event))
 	if err == nil {
 		err = json.Unmarshal(out, &reply)
 	}
@@ -67,7 +67,7 @@ func eventCases() map[string]eventCase {
 func TestEventsBecomeRequests(t *testing.T) {
 	for name, test := range eventCases() {
 		t.Run(name, func(t *testing.T) {
-			if got := invoke(t, nil, test.event, describe); got.StatusCode != test.status || !strings.Contains(got.Body, test.want) {
+			if got := invoke(t, test.event, describe); got.StatusCode != test.status || !strings.Contains(got.Body, test.want) {
 				t.Errorf("got %d %s, want %d with %s", got.StatusCode, got.Body, test.status, test.want)
 			}
 		})
@@ -79,7 +79,7 @@ func FuzzEvent(f *testing.F) {
 		f.Add(test.event)
 	}
 	f.Fuzz(func(t *testing.T, event string) {
-		reply := invoke(t, nil, event, func(_ http.ResponseWriter, r *http.Request) {
+		reply := invoke(t, event, func(_ http.ResponseWriter, r *http.Request) {
 			size, _ := io.Copy(io.Discard, r.Body)
 			if size != r.ContentLength || !strings.HasPrefix(r.URL.Path, "/") || len(r.Header["X-Request-Id"]) != 1 {
 				t.Errorf("malformed request: %+v", r)
@@ -92,27 +92,4 @@ func FuzzEvent(f *testing.F) {
 			t.Errorf("status %d", reply.StatusCode)
 		}
 	})
-}
-
-func TestOrigin(t *testing.T) {
-	for name, test := range map[string]struct{ public, region, stage, want string }{
-		"public URL":   {"https://agents.example.com/x/", "", "v1", "https://agents.example.com/x"},
-		"stage URL":    {"", "eu-west-1", "v1", "https://first.execute-api.eu-west-1.amazonaws.com/v1"},
-		"China":        {"", "cn-north-1", "v1", "https://first.execute-api.cn-north-1.amazonaws.com.cn/v1"},
-		"no region":    {"", "", "v1", ""},
-		"odd stage":    {"", "eu-west-1", "a/b", ""},
-		"console test": {"", "eu-west-1", "test-invoke-stage", ""},
-	} {
-		t.Run(name, func(t *testing.T) {
-			t.Setenv("AWS_REGION", test.region)
-			origin := lambdahttp.NewOrigin(test.public)
-			for _, api := range []string{"first", "second"} {
-				event := post(`"path":"/","headers":{"Host":"other.example"},"requestContext":{"domainName":"other.example","apiId":"` + api + `","stage":"` + test.stage + `"}`)
-				reply := invoke(t, origin, event, describe)
-				if origin.URL() != test.want || (reply.StatusCode == http.StatusOK) != (test.want != "") {
-					t.Errorf("URL %q and status %d, want %q", origin.URL(), reply.StatusCode, test.want)
-				}
-			}
-		})
-	}
 }

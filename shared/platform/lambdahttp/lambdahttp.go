@@ -24,28 +24,20 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-// Options configure a function.
-type Options struct {
-	// Stream makes [Start] stream every reply. It must be set exactly when the
-	// route's responseTransferMode is STREAM.
-	Stream bool
-	// Origin, if not nil, knows its URL before the handler is called.
-	Origin *Origin
-}
-
-// Start serves invocations, and never returns.
-func Start(handler http.Handler, opts Options) { lambda.Start(Function(handler, opts)) }
+// Start serves invocations, and never returns. Streaming must be set exactly when
+// the routes' responseTransferMode is STREAM.
+func Start(handler http.Handler, streaming bool) { lambda.Start(Function(handler, streaming)) }
 
 // Function returns what [Start] passes to [lambda.Start].
-func Function(handler http.Handler, opts Options) any {
-	if !opts.Stream {
+func Function(handler http.Handler, streaming bool) any {
+	if !streaming {
 		return rawFunction(func(ctx context.Context, payload []byte) ([]byte, error) {
-			return Invoke(ctx, handler, opts.Origin, payload)
+			return Invoke(ctx, handler, payload)
 		})
 	}
 	// The library streams only for functions whose argument it decodes.
 	return func(ctx context.Context, in decodedEvent) (*events.APIGatewayProxyStreamingResponse, error) {
-		return stream(ctx, handler, opts.Origin, in), nil
+		return stream(ctx, handler, in), nil
 	}
 }
 
@@ -57,10 +49,10 @@ func (f rawFunction) Invoke(ctx context.Context, payload []byte) ([]byte, error)
 }
 
 // Invoke answers one proxy event with the JSON of a buffered proxy response.
-// Flushing does nothing. The origin may be nil.
-func Invoke(ctx context.Context, handler http.Handler, origin *Origin, payload []byte) ([]byte, error) {
+// Flushing does nothing.
+func Invoke(ctx context.Context, handler http.Handler, payload []byte) ([]byte, error) {
 	w := &writer{header: http.Header{}}
-	serve(ctx, handler, origin, decode(payload), w)
+	serve(ctx, handler, decode(payload), w)
 	reply := events.APIGatewayProxyResponse{StatusCode: w.status}
 	reply.Headers, reply.MultiValueHeaders = splitHeaders(w.sent)
 	if reply.IsBase64Encoded = !utf8.Valid(w.body); reply.IsBase64Encoded {
@@ -73,12 +65,12 @@ func Invoke(ctx context.Context, handler http.Handler, origin *Origin, payload [
 
 // Stream answers one proxy event with a streamed response. It returns when the
 // handler first flushes or returns. Closing the response makes the handler's
-// writes fail, and waits for it to return. The origin may be nil.
-func Stream(ctx context.Context, handler http.Handler, origin *Origin, payload []byte) *events.APIGatewayProxyStreamingResponse {
-	return stream(ctx, handler, origin, decode(payload))
+// writes fail, and waits for it to return.
+func Stream(ctx context.Context, handler http.Handler, payload []byte) *events.APIGatewayProxyStreamingResponse {
+	return stream(ctx, handler, decode(payload))
 }
 
-func stream(ctx context.Context, handler http.Handler, origin *Origin, in decodedEvent) *events.APIGatewayProxyStreamingResponse {
+func stream(ctx context.Context, handler http.Handler, in decodedEvent) *events.APIGatewayProxyStreamingResponse {
 	replies, done := make(chan *events.APIGatewayProxyStreamingResponse, 1), make(chan struct{})
 	w := &writer{header: http.Header{}}
 	reply := func(body io.Reader) {
@@ -98,7 +90,7 @@ func stream(ctx context.Context, handler http.Handler, origin *Origin, in decode
 				reply(bytes.NewReader(w.body))
 			}
 		}()
-		serve(ctx, handler, origin, in, w)
+		serve(ctx, handler, in, w)
 	}()
 	return <-replies
 }
@@ -117,7 +109,7 @@ func (b liveBody) Close() error {
 }
 
 // serve leaves w finished, whatever the event holds and the handler does.
-func serve(invocation context.Context, handler http.Handler, origin *Origin, in decodedEvent, w *writer) {
+func serve(invocation context.Context, handler http.Handler, in decodedEvent, w *writer) {
 	ctx := context.WithoutCancel(invocation)
 	if deadline, ok := invocation.Deadline(); ok {
 		var cancel context.CancelFunc
@@ -138,9 +130,6 @@ func serve(invocation context.Context, handler http.Handler, origin *Origin, in 
 	}()
 	if in.err != nil {
 		http.Error(w, in.err.Error(), http.StatusBadRequest)
-	} else if err := origin.learn(in.apiID, in.stage); err != nil {
-		slog.ErrorContext(ctx, "the API's URL is unknown", "error", err)
-		http.Error(w, internalError, http.StatusInternalServerError)
 	} else {
 		w.head = in.request.Method == http.MethodHead
 		handler.ServeHTTP(w, in.request.WithContext(ctx))

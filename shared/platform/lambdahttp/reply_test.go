@@ -18,7 +18,7 @@ import (
 )
 
 func stream(ctx context.Context, h http.HandlerFunc) *events.APIGatewayProxyStreamingResponse {
-	return lambdahttp.Stream(ctx, h, nil, []byte(post(`"path":"/"`)))
+	return lambdahttp.Stream(ctx, h, []byte(post(`"path":"/"`)))
 }
 
 func TestRepliesAreAlikeInBothModes(t *testing.T) {
@@ -46,13 +46,13 @@ func TestRepliesAreAlikeInBothModes(t *testing.T) {
 				}
 			}
 			event := `{"path":"/","httpMethod":"` + test.method + `"}`
-			whole := invoke(t, nil, event, test.handler)
+			whole := invoke(t, event, test.handler)
 			if whole.IsBase64Encoded {
 				plain, _ := base64.StdEncoding.DecodeString(whole.Body)
 				whole.Body = string(plain)
 			}
 			check("buffered", whole.StatusCode, whole.Headers, whole.MultiValueHeaders, whole.Body)
-			streamed := lambdahttp.Stream(t.Context(), test.handler, nil, []byte(event))
+			streamed := lambdahttp.Stream(t.Context(), test.handler, []byte(event))
 			body, _ := io.ReadAll(streamed.Body)
 			check("streamed", streamed.StatusCode, streamed.Headers, streamed.MultiValueHeaders, string(body))
 		})
@@ -107,8 +107,8 @@ func BenchmarkInvocation(b *testing.B) {
 	for _, size := range []int{200, 4 << 20} {
 		event := []byte(post(`"path":"/","isBase64Encoded":true,"body":"` + base64.StdEncoding.EncodeToString(make([]byte, size)) + `"`))
 		for name, function := range map[string]any{
-			"buffered": lambdahttp.Function(discard, lambdahttp.Options{}),
-			"streamed": lambdahttp.Function(discard, lambdahttp.Options{Stream: true}),
+			"buffered": lambdahttp.Function(discard, false),
+			"streamed": lambdahttp.Function(discard, true),
 			"stock": func(e events.APIGatewayProxyRequest) error {
 				_, err := base64.StdEncoding.DecodeString(e.Body)
 				return err
@@ -128,7 +128,7 @@ func BenchmarkInvocation(b *testing.B) {
 
 func TestTheLibraryGetsTheModesWireFormat(t *testing.T) {
 	for streamed, want := range map[bool]string{false: `"body":"</x>`, true: "}\x00\x00\x00\x00\x00\x00\x00\x00</x>"} {
-		function := lambdahttp.Function(http.HandlerFunc(describe), lambdahttp.Options{Stream: streamed})
+		function := lambdahttp.Function(http.HandlerFunc(describe), streamed)
 		got, err := lambda.NewHandler(function).Invoke(t.Context(), []byte(post(`"path":"/x"`)))
 		if err != nil || !strings.Contains(string(got), want) {
 			t.Errorf("streamed %v: got %q, %v, want %q in it", streamed, got, err, want)
