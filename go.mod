@@ -25,6 +25,7 @@ require (
 	github.com/google/go-cmp v0.7.0
 	github.com/google/jsonschema-go v0.4.4
 	github.com/gowebpki/jcs v1.0.2
+	github.com/klauspost/compress v1.21.0
 	github.com/truora/minidyn v0.8.2
 	go.etcd.io/bbolt v1.5.1
 	golang.org/x/mod v0.40.0

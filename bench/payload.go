@@ -3,6 +3,7 @@ package main
 import (
 	"bytes"
 	"fmt"
+	"math/rand/v2"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -37,23 +38,40 @@ func newPayload(parts ...part) payload {
 	return p
 }
 
+// Stored tasks are compressed, so no payload may repeat itself more than real ones do.
+func seeded() *rand.Rand { return rand.New(rand.NewPCG(1, 1)) }
+
+// words is size bytes of made-up words, some far more common than others, as in a language.
+func words(size int, letters string, between ...string) string {
+	random, alphabet := seeded(), []rune(letters)
+	vocabulary := make([]string, 20_000)
+	for i := range vocabulary {
+		for range 2 + random.IntN(8) {
+			vocabulary[i] += string(alphabet[random.IntN(len(alphabet))])
+		}
+	}
+	var text strings.Builder
+	for rank := rand.NewZipf(random, 1.05, 2, uint64(len(vocabulary)-1)); text.Len() < size; {
+		text.WriteString(vocabulary[rank.Uint64()] + between[random.IntN(len(between))])
+	}
+	return strings.ToValidUTF8(text.String()[:size], "")
+}
+
 // prose is size bytes of plain text.
 func prose(size int) payload {
-	const line = "The printer on the third floor has jammed again, and nobody can find the key. "
-	return newPayload(part{Text: strings.Repeat(line, size/len(line)+1)[:size]})
+	return newPayload(part{Text: words(size, "abcdefghijklmnopqrstuvwxyz", " ", " ", " ", " ", " ", " ", ", ", ". ")})
 }
 
 // awkward is about size bytes of text with escapes and several scripts.
 func awkward(size int) payload {
-	const line = "\t\"Größe\": C:\\temp <b>日本語</b> — ошибка 🙂\n"
-	return newPayload(part{Text: strings.Repeat(line, size/len(line))})
+	return newPayload(part{Text: words(size, "aeinrstößошибка日本語🙂", " ", " ", "\t", "\n", `"`, `\`, "<b>", " — ")})
 }
 
 // values is a data part of n small values, four to a record.
 func values(n int) payload {
-	records := make([]string, n/4)
+	records, random := make([]string, n/4), seeded()
 	for i := range records {
-		records[i] = fmt.Sprintf(`{"id":%d,"ok":%t,"tag":"t%d","x":%d.5}`, i%1000, i%2 == 0, i%97, i%89)
+		records[i] = fmt.Sprintf(`{"id":%d,"ok":%t,"tag":"t%d","x":%d.5}`, random.IntN(1000), random.IntN(2) == 0, random.IntN(97), random.IntN(89))
 	}
 	return newPayload(part{Data: jsontext.Value(`{"rows":[` + strings.Join(records, ",") + `]}`)})
 }

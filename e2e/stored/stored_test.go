@@ -25,6 +25,8 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/klauspost/compress/s2"
+
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -211,12 +213,17 @@ func kinds(lines []line) map[string]bool {
 		default:
 			continue
 		}
+		for rest := data; len(rest) >= 5 && rest[1] == 0; {
+			found[kind+" frame "+rest[:1]] = true
+			end := min(5+int(binary.BigEndian.Uint32([]byte(rest[1:5]))), len(rest))
+			if unpacked, err := s2.Decode(nil, []byte(rest[5:end])); rest[0] == 'z' && err == nil {
+				data, rest = data[:len(data)-len(rest)]+string(unpacked), string(unpacked)
+			} else {
+				rest = rest[end:]
+			}
+		}
 		for _, name := range member.FindAllString(data, -1) {
 			found[kind+" "+name] = true
-		}
-		for len(data) >= 5 && data[1] == 0 {
-			found[kind+" frame "+data[:1]] = true
-			data = data[min(5+int(binary.BigEndian.Uint32([]byte(data[1:5]))), len(data)):]
 		}
 	}
 	return found

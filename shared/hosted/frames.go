@@ -8,6 +8,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+	"github.com/klauspost/compress/s2"
 
 	"github.com/a2agate/a2agate/shared/a2a"
 )
@@ -16,6 +17,7 @@ import (
 const (
 	headFrame    = 'h' // a head, as JSON
 	linkFrame    = 'l' // the sort key of the page before
+	packedFrame  = 'z' // the rest of an item's frames, compressed with S2
 	blobFrame    = 'b' // a count of entries, and the name of the blob that holds them
 	statusFrame  = 's' // an entry: a state, eight bytes of Unix milliseconds, then its message, if any, in A2A 1.0
 	eventFrame   = 'e' // an entry: an artifact update in A2A 1.0, without its ids
@@ -44,6 +46,31 @@ func cutFrame(data []byte) (kind byte, content, rest []byte, err error) {
 	}
 	end := frameHeader + int(binary.BigEndian.Uint32(data[1:]))
 	return data[0], data[frameHeader:end], data[end:], nil
+}
+
+// pack returns an item's data: its first frame, then the others, which are
+// compressed if that may save a write unit. The table charges by the kilobyte.
+func pack(kind byte, first, others []byte) []byte {
+	const worthIt = 512
+	data := appendTextFrame(make([]byte, 0, 2*frameHeader+len(first)+s2.MaxEncodedLen(len(others))), kind, first)
+	if len(others) < worthIt {
+		return append(data, others...)
+	}
+	return appendFrame(data, packedFrame, func(dst []byte) []byte {
+		return dst[:len(dst)+len(s2.Encode(dst[len(dst):cap(dst)], others))]
+	})
+}
+
+// unpack returns the frames that follow an item's first.
+func unpack(others []byte) ([]byte, error) {
+	kind, packed, _, err := cutFrame(others)
+	if err != nil || kind != packedFrame {
+		return others, nil //nolint:nilerr // whoever reads the frames finds any damage
+	}
+	if size, err := s2.DecodedLen(packed); err != nil || size > maxTaskBytes {
+		return nil, errDamaged
+	}
+	return s2.Decode(nil, packed)
 }
 
 func checkFormat(stored int) error {

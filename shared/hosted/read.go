@@ -95,12 +95,16 @@ func (t *task) readBack(ctx context.Context, query table.Query) error {
 				return err
 			}
 			t.version, t.expires, older = item.Version, item.Expires, t.Page
+			t.tail, err = unpack(t.tail)
 		case older:
-			_, link, frames, err := cutFrame(item.Data)
-			if err != nil {
-				return err
+			var link, frames []byte
+			if _, link, frames, err = cutFrame(item.Data); err == nil {
+				frames, err = unpack(frames)
 			}
 			pages, older = append(pages, frames), string(link)
+		}
+		if err != nil {
+			return err
 		}
 		if left--; left == 0 || older < query.From {
 			break

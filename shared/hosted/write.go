@@ -89,34 +89,33 @@ func (t *task) commit(ctx context.Context, next head, added *batch, write string
 	}
 
 	// A short task is just its head: the first write and the last take no page.
-	tail, pages := t.tail, t.pages
+	tail, pages := frames, t.pages
+	if len(t.tail) > 0 {
+		tail = bytes.Join([][]byte{t.tail, frames}, nil)
+	}
 	once := t.version == table.Absent && next.Run != nil || next.State.Terminal()
-	if size := len(tail) + len(frames); size > maxTail && !once {
+	if len(tail) > maxTail && !once {
 		page := table.Item{
 			Key: t.key(t.id, pageKey(next.Seq)+nonce()), Version: table.AnyVersion, Format: format, Expires: t.expires,
-			Data: join(appendTextFrame(nil, linkFrame, next.Page), tail, frames),
+			Data: pack(linkFrame, []byte(next.Page), tail),
 		}
 		if _, err := t.opts.Table.Put(ctx, page); err != nil {
 			return fmt.Errorf("writing a task's events: %w", err)
 		}
-		next.Page, pages, tail, frames = page.Sort, append(slices.Clip(pages), page.Data[len(page.Data)-size:]), nil, nil
+		next.Page, pages, tail = page.Sort, append(slices.Clip(pages), tail), nil
 	}
 
 	encoded, err := json.Marshal(&next)
 	if err != nil {
 		return err
 	}
-	data := join(appendTextFrame(nil, headFrame, encoded), tail, frames)
-	version, err := t.opts.Table.Put(ctx, t.headItem(&next, data))
+	version, err := t.opts.Table.Put(ctx, t.headItem(&next, pack(headFrame, encoded, tail)))
 	if err != nil {
 		return fmt.Errorf("writing a task: %w", err)
 	}
-	t.head, t.version, t.pages, t.tail = next, version, pages, data[frameHeader+len(encoded):]
+	t.head, t.version, t.pages, t.tail = next, version, pages, tail
 	return nil
 }
-
-// join is slices.Concat without first zeroing what it is about to fill.
-func join(pieces ...[]byte) []byte { return bytes.Join(pieces, nil) }
 
 // advance accounts for new entries. A status among them sets the task's state.
 func (h *head) advance(added *batch, write string) {
