@@ -10,6 +10,7 @@ import (
 
 	"github.com/a2agate/a2agate/shared/app"
 	"github.com/a2agate/a2agate/shared/config"
+	"github.com/a2agate/a2agate/shared/config/gateyaml"
 	"github.com/a2agate/a2agate/shared/policy"
 )
 
@@ -59,7 +60,7 @@ type rules struct {
 
 func (c *configFlag) load(project app.Project) (*rules, error) {
 	project = c.locate(project)
-	cfg, err := config.Load(project.Files, cmp.Or(project.Config, "gate.yaml"), os.LookupEnv)
+	cfg, err := gateyaml.Load(project.Files, cmp.Or(project.Config, "gate.yaml"), os.LookupEnv)
 	if err != nil {
 		return nil, c.placed(err)
 	}

@@ -11,7 +11,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"github.com/a2agate/a2agate/shared/config"
+	"github.com/a2agate/a2agate/shared/config/gateyaml"
 )
 
 const awkward = "say \"hi\": ${HOME} $${x} \\ # {{.ID}}\n    public: true\u2028\x1b é 😀"
@@ -42,7 +42,7 @@ func TestInitDraftsRulesThatProtectAnUpstream(t *testing.T) {
 		t.Run(version, func(t *testing.T) {
 			u := newUser(t)
 			u.run(0, "init", ".", "--upstream", address).says(`cd \.\n`)
-			cfg, err := config.Load(os.DirFS(u.dir), "agent/gate.yaml", func(string) (string, bool) { return "", false })
+			cfg, err := gateyaml.Load(os.DirFS(u.dir), "agent/gate.yaml", func(string) (string, bool) { return "", false })
 			must(t, err)
 			if a := cfg.Agents[0]; a.Description != awkward || len(a.Skills) != 2 || a.Skills[0].Description != awkward || a.Skills[0].Public {
 				t.Errorf("the card's text did not stay text: %+v", a)

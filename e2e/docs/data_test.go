@@ -7,7 +7,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/a2agate/a2agate/shared/app/gatetest"
-	"github.com/a2agate/a2agate/shared/config"
+	"github.com/a2agate/a2agate/shared/config/gateyaml"
 	"github.com/a2agate/a2agate/shared/policy"
 )
 
@@ -19,7 +19,7 @@ func TestYAMLBlocksLoadAsPartOfAConfiguration(t *testing.T) {
 				text += key + ": " + value + "\n"
 			}
 		}
-		if _, err := config.Load(gatetest.Files(text, ""), "gate.yaml", func(string) (string, bool) { return "", false }); err != nil {
+		if _, err := gateyaml.Load(gatetest.Files(text, ""), "gate.yaml", func(string) (string, bool) { return "", false }); err != nil {
 			t.Errorf("%v: %v", b, err)
 		}
 	}

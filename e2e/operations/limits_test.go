@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/a2agate/a2agate/shared/app/gatetest"
-	"github.com/a2agate/a2agate/shared/config"
+	"github.com/a2agate/a2agate/shared/config/gateyaml"
 )
 
 const (
@@ -211,7 +211,7 @@ func TestBadLimitsAndOriginsAreExplained(t *testing.T) {
 		"cors: {origins: ['*', 'https://app.test:81']}": "admits every page",
 	} {
 		files := gatetest.Files("organization: {id: acme}\nagents:\n- id: a\n  sponsor: alice\n  "+option, "")
-		if _, err := config.Load(files, "gate.yaml", nil); err == nil || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), ":5") {
+		if _, err := gateyaml.Load(files, "gate.yaml", nil); err == nil || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), ":5") {
 			t.Errorf("%s: got %v, want line 5 and %q", option, err, want)
 		}
 	}

@@ -20,6 +20,7 @@ import (
 
 	"github.com/a2agate/a2agate/shared/audit"
 	"github.com/a2agate/a2agate/shared/config"
+	"github.com/a2agate/a2agate/shared/config/gateyaml"
 	"github.com/a2agate/a2agate/shared/hosted"
 	"github.com/a2agate/a2agate/shared/iam"
 	"github.com/a2agate/a2agate/shared/identity"
@@ -98,7 +99,7 @@ type Stack struct {
 
 // Load reads the project's configuration.
 func Load(project Project, platform Platform) (*Stack, error) {
-	cfg, err := config.Load(project.Files, cmp.Or(project.Config, "gate.yaml"), platform.Getenv)
+	cfg, err := gateyaml.Load(project.Files, cmp.Or(project.Config, "gate.yaml"), platform.Getenv)
 	if err != nil {
 		return nil, err
 	}

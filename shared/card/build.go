@@ -37,7 +37,7 @@ const ParametersURI = "urn:a2agate:skill-parameters:v1"
 // A Spec is what an agent's cards are made from.
 type Spec struct {
 	Organization config.Organization
-	// Agent comes from [config.Load], or has passed [config.Agent.Prepare].
+	// Agent comes from gate.yaml, or has passed [config.Agent.Prepare].
 	Agent   *config.Agent
 	Issuers []config.Issuer
 	// BaseURL is the deployment's URL, and the issuer of its attestations.

@@ -75,8 +75,8 @@ func usableModes(modes []string) []string {
 	if i := slices.Index(modes, "text"); i >= 0 {
 		modes[i] = "text/plain"
 	}
-	r := new(report)
-	if checkModes(r, modes); r.err() != nil {
+	var r report
+	if checkModes(&r, modes); len(r) > 0 {
 		return nil
 	}
 	return modes

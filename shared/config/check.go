@@ -69,8 +69,9 @@ func (s *Issuer) prepare(r *report) {
 	if s.JWKSURL != "" {
 		checkURL(r, &s.JWKSURL, "jwksUrl")
 	}
-	if s.Audience == "" && len(s.Clients) == 0 && !r.unreadable[&s.Clients] {
-		r.at(&s.Audience, "an issuer needs audience or clients; add one, or tokens meant for other services would be accepted")
+	if s.Audience == "" && len(s.Clients) == 0 {
+		*r = append(*r, Problem{[]any{&s.Audience, &s.Clients},
+			"an issuer needs audience or clients; add one, or tokens meant for other services would be accepted"})
 	}
 	checkItems(r, s.Clients, "clients")
 	checkItems(r, s.PersonClients, "personClients")

@@ -1,5 +1,6 @@
-// Package config reads gate.yaml. A [Config] that [Load] returns is valid and
-// has every default filled in.
+// Package config is the options of gate.yaml, with their defaults and their checks.
+// Package gateyaml reads them from the file. An [Agent] built in Go must pass
+// [Agent.Prepare] before it is used.
 package config
 
 import "time"

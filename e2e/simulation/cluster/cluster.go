@@ -19,6 +19,7 @@ import (
 	"github.com/a2agate/a2agate/shared/a2a"
 	"github.com/a2agate/a2agate/shared/app/gatetest"
 	"github.com/a2agate/a2agate/shared/config"
+	"github.com/a2agate/a2agate/shared/config/gateyaml"
 	"github.com/a2agate/a2agate/shared/gate"
 	"github.com/a2agate/a2agate/shared/hosted"
 	"github.com/a2agate/a2agate/shared/iam"
@@ -65,7 +66,7 @@ func New(t *testing.T, skills hosted.Skills) *Cluster {
 		text += fmt.Sprintf("  - {id: %s, public: true}\n", id)
 	}
 	files := gatetest.Files(text, `permit (principal == Person::"operator", action, resource);`)
-	cfg, err := config.Load(files, "gate.yaml", func(string) (string, bool) { return "", false })
+	cfg, err := gateyaml.Load(files, "gate.yaml", func(string) (string, bool) { return "", false })
 	if err != nil {
 		t.Fatal(err)
 	}

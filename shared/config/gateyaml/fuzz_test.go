@@ -1,11 +1,11 @@
-package config_test
+package gateyaml_test
 
 import (
 	"strings"
 	"testing"
 	"testing/fstest"
 
-	"github.com/a2agate/a2agate/shared/config"
+	"github.com/a2agate/a2agate/shared/config/gateyaml"
 )
 
 func FuzzLoad(f *testing.F) {
@@ -15,7 +15,7 @@ func FuzzLoad(f *testing.F) {
 	f.Add(start + "- &a [*a]\n---\n? [a]\n: |\n  text\n")
 	f.Fuzz(func(t *testing.T, text string) {
 		files := fstest.MapFS{"gate.yaml": {Data: []byte(text)}, "policy.cedar": {}}
-		loaded, err := config.Load(files, "gate.yaml", func(string) (string, bool) { return "", false })
+		loaded, err := gateyaml.Load(files, "gate.yaml", func(string) (string, bool) { return "", false })
 		if err != nil {
 			if !strings.Contains(err.Error(), "gate.yaml") {
 				t.Fatalf("the error does not say where: %v", err)

@@ -1,4 +1,4 @@
-package config
+package gateyaml
 
 import (
 	"errors"
@@ -150,6 +150,7 @@ func (d *decoder) scalar(n *node, v reflect.Value) error {
 
 // parseDuration reads Go's durations and whole days.
 func parseDuration(text string) (time.Duration, bool) {
+	const day = 24 * time.Hour
 	if digits, ok := strings.CutSuffix(text, "d"); ok {
 		days, err := strconv.ParseInt(digits, 10, 64)
 		return time.Duration(days) * day, err == nil && days > 0 && days <= int64(math.MaxInt64/day)

@@ -1,10 +1,12 @@
-package config
+package gateyaml
 
 import (
 	"errors"
 	"fmt"
 	"strings"
 )
+
+const nameSymbols = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_"
 
 // expand replaces ${NAME} and ${NAME:-default}; $${ is a literal ${. What the
 // environment supplies is not expanded again.
@@ -23,7 +25,7 @@ func expand(text string, getenv func(string) (string, bool)) (string, error) {
 		}
 		reference, after, closed := strings.Cut(rest, "}")
 		name, fallback, hasFallback := strings.Cut(reference, ":-")
-		if !closed || !madeOf(name, "_") || strings.Contains(fallback, "${") {
+		if !closed || name == "" || strings.Trim(name, nameSymbols) != "" || strings.Contains(fallback, "${") {
 			return "", errors.New("malformed variable; write ${NAME} or ${NAME:-default}, or $${ for a literal ${")
 		}
 		value, set := getenv(name)

@@ -1,4 +1,4 @@
-package config_test
+package gateyaml_test
 
 import (
 	"fmt"
@@ -10,6 +10,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/a2agate/a2agate/shared/config"
+	"github.com/a2agate/a2agate/shared/config/gateyaml"
 )
 
 // minimal ends inside its agent, on line 4.
@@ -17,7 +18,7 @@ const minimal = "organization: {id: acme}\nagents:\n  - id: triage\n    sponsor:
 
 func load(text string) (*config.Config, error) {
 	env := map[string]string{"WHO": "bob", "EMPTY": "", "YAML": "x\n    root: true # ${WHO}", "YES": "true"}
-	return config.Load(fstest.MapFS{
+	return gateyaml.Load(fstest.MapFS{
 		"agent/gate.yaml":   {Data: []byte(text)},
 		"agent/p/one.cedar": {Data: []byte("\ufeffpermit\r\n")},
 		"agent/wide.cedar":  {Data: []byte("\xff\xfep\x00")},
