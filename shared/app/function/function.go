@@ -1,4 +1,6 @@
 // Package function is what the Lambda functions have in common: their environment.
+// Each package below it adds one group of AWS services, so that a function links
+// only the clients that it calls.
 //
 // Under `sam local invoke` a function is wholly local: it keeps its data in the
 // temporary folder, reaches no AWS service, and trusts the issuer that signed the
@@ -17,15 +19,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/aws/aws-lambda-go/lambdacontext"
 	"github.com/aws/aws-sdk-go-v2/aws"
 	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
 	awsconfig "github.com/aws/aws-sdk-go-v2/config"
 
-	"github.com/a2agate/a2agate/shared/app"
 	"github.com/a2agate/a2agate/shared/audit"
-	"github.com/a2agate/a2agate/shared/config"
-	"github.com/a2agate/a2agate/shared/identity/localissuer"
 	"github.com/a2agate/a2agate/shared/platform/lambdahttp"
 )
 
@@ -34,8 +32,8 @@ const samLocalURL = "http://127.0.0.1:3000"
 
 // An Env is a function's environment.
 type Env struct {
-	// Platform has no stores and no signer until they are added.
-	Platform app.Platform
+	// BaseURL is the deployment's URL, with no slash at its end.
+	BaseURL string
 	// LocalDir holds the data in local mode, and is empty when deployed.
 	LocalDir string
 	// AWS is set when deployed.
@@ -62,30 +60,13 @@ func Run(start func(*Env) error) {
 }
 
 func load() (_ *Env, err error) {
-	env := new(Env)
-	seconds, _ := strconv.Atoi(os.Getenv("LEASE_SECONDS"))
-	env.Platform = app.Platform{BaseURL: strings.TrimRight(os.Getenv("PUBLIC_URL"), "/"), Getenv: os.LookupEnv, Now: time.Now, Lease: time.Duration(seconds) * time.Second}
-	env.Log = audit.NewLog(os.Stdout, os.Getenv("STACK_NAME"))
-	env.Platform.Audit = func(ctx context.Context, record audit.Record) {
-		if invocation, ok := lambdacontext.FromContext(ctx); ok && record.Source == audit.Worker {
-			record.RequestID = invocation.AwsRequestID
-		}
-		env.Log.Write(ctx, record)
-	}
+	env := &Env{BaseURL: strings.TrimRight(os.Getenv("PUBLIC_URL"), "/"), Log: audit.NewLog(os.Stdout, os.Getenv("STACK_NAME"))}
 	if os.Getenv("AWS_SAM_LOCAL") == "true" {
-		env.LocalDir, env.Platform.Local = filepath.Join(os.TempDir(), "a2agate"), localissuer.Public()
-		env.Platform.BaseURL = samLocalURL
+		env.BaseURL, env.LocalDir = samLocalURL, filepath.Join(os.TempDir(), "a2agate")
 		return env, os.MkdirAll(env.LocalDir, 0o700)
 	}
-	if env.Platform.BaseURL == "" {
+	if env.BaseURL == "" {
 		return nil, errors.New("PUBLIC_URL is not set; it is the base of every card and token")
-	}
-	if issuer := os.Getenv("COGNITO_ISSUER"); issuer != "" {
-		people := os.Getenv("COGNITO_PERSON_CLIENT")
-		env.Platform.Pool = &config.Issuer{
-			URL: issuer, Clients: []string{people, os.Getenv("COGNITO_MACHINE_CLIENT")}, PersonClients: []string{people},
-			PersonClaim: "username", ScopePrefix: os.Getenv("COGNITO_SCOPE_PREFIX"),
-		}
 	}
 	// The SDK would wait for ever, and a task's lease would run out meanwhile.
 	client := awshttp.NewBuildableClient().WithTimeout(8 * time.Second)

@@ -4,22 +4,23 @@ package iamfn
 import (
 	"github.com/a2agate/a2agate/shared/app"
 	"github.com/a2agate/a2agate/shared/app/function"
+	"github.com/a2agate/a2agate/shared/app/function/base"
 	"github.com/a2agate/a2agate/shared/app/function/notices"
 	"github.com/a2agate/a2agate/shared/app/function/signing"
-	"github.com/a2agate/a2agate/shared/app/function/tables"
 )
 
 // Main runs the function, and never returns.
 func Main(project app.Project) {
 	function.Run(func(env *function.Env) error {
-		if _, err := signing.Add(env); err != nil {
+		platform, err := base.Platform(env)
+		if err != nil {
 			return err
 		}
-		if err := tables.Add(env); err != nil {
+		if platform.Signer, _, err = signing.Open(env); err != nil {
 			return err
 		}
-		notices.Add(env)
-		stack, err := app.Load(project, env.Platform)
+		notices.Add(env, &platform)
+		stack, err := app.Load(project, platform)
 		if err != nil {
 			return err
 		}

@@ -10,9 +10,9 @@ import (
 // Main runs the function, and never returns.
 func Main() {
 	function.Run(func(env *function.Env) error {
-		others, err := signing.Add(env)
+		current, others, err := signing.Open(env)
 		if err == nil {
-			env.Serve(keys.Handler(env.Platform.Signer, others...), false)
+			env.Serve(keys.Handler(current, others...), false)
 		}
 		return err
 	})

@@ -10,10 +10,15 @@ import (
 // Main runs the function, and never returns.
 func Main(project app.Project) {
 	function.Run(func(env *function.Env) error {
-		routes, _, err := stores.Agents(env, project)
-		if err == nil {
-			env.Serve(routes, true)
+		stack, err := stores.Load(env, project)
+		if err != nil {
+			return err
 		}
-		return err
+		routes := app.NewRoutes()
+		if _, err := stack.MountAgents(routes); err != nil {
+			return err
+		}
+		env.Serve(routes, true)
+		return nil
 	})
 }

@@ -14,11 +14,16 @@ import (
 // Main runs the function, and never returns.
 func Main(project app.Project) {
 	function.Run(func(env *function.Env) error {
-		_, worker, err := stores.Agents(env, project)
-		if err == nil {
-			source, _ := env.Platform.Queue.(*sqsqueue.Queue) // Local mode has none.
-			lambda.Start(sqsqueue.Consume(source, worker))
+		stack, err := stores.Load(env, project)
+		if err != nil {
+			return err
 		}
-		return err
+		worker, err := stack.MountAgents(app.NewRoutes())
+		if err != nil {
+			return err
+		}
+		source, _ := stack.Platform.Queue.(*sqsqueue.Queue) // Local mode has none.
+		lambda.Start(sqsqueue.Consume(source, worker))
+		return nil
 	})
 }

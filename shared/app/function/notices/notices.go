@@ -8,18 +8,19 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/sns"
 	"github.com/go-json-experiment/json"
 
+	"github.com/a2agate/a2agate/shared/app"
 	"github.com/a2agate/a2agate/shared/app/function"
 	"github.com/a2agate/a2agate/shared/iam"
 	"github.com/a2agate/a2agate/shared/platform/snstopic"
 )
 
-// Add puts the stack's topic on env's platform, when it is deployed.
-func Add(env *function.Env) {
+// Add puts the stack's topic on p, when it is deployed.
+func Add(env *function.Env, p *app.Platform) {
 	if env.LocalDir != "" {
 		return
 	}
 	topic := snstopic.New(sns.NewFromConfig(env.AWS), os.Getenv("NOTICE_TOPIC_ARN"))
-	env.Platform.Notify = func(ctx context.Context, notice iam.Notice) error {
+	p.Notify = func(ctx context.Context, notice iam.Notice) error {
 		message, err := json.Marshal(notice)
 		if err != nil {
 			return err

@@ -7,33 +7,34 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/aws/aws-sdk-go-v2/service/kms"
 
 	"github.com/a2agate/a2agate/shared/app/function"
+	"github.com/a2agate/a2agate/shared/audit"
 	"github.com/a2agate/a2agate/shared/keys"
 	"github.com/a2agate/a2agate/shared/platform/kmssigner"
 )
 
-// Add puts the signing key on env's platform. It returns the other keys that the
-// stack publishes: previous ones, or the next.
-func Add(env *function.Env) (others []keys.Signer, err error) {
+// Open returns the key that signs, and the others that the stack publishes:
+// previous ones, or the next.
+func Open(env *function.Env) (current keys.Signer, others []keys.Signer, err error) {
 	if env.LocalDir != "" {
-		env.Platform.Signer, err = keys.OpenLocal(filepath.Join(env.LocalDir, "signing.pem"))
-		return nil, err
+		current, err = keys.OpenLocal(filepath.Join(env.LocalDir, "signing.pem"))
+		return current, nil, err
 	}
 	client := kms.NewFromConfig(env.AWS)
-	env.Platform.Signer = watched{kmssigner.New(client, os.Getenv("SIGNING_KEY_ID")), env}
 	for id := range strings.FieldsSeq(strings.ReplaceAll(os.Getenv("OTHER_KEY_IDS"), ",", " ")) {
 		others = append(others, kmssigner.New(client, id))
 	}
-	return others, nil
+	return watched{kmssigner.New(client, os.Getenv("SIGNING_KEY_ID")), env.Log}, others, nil
 }
 
 // A watched signer counts its failures in the metric SigningFailures.
 type watched struct {
 	signer keys.Signer
-	env    *function.Env
+	log    *audit.Log
 }
 
 func (w watched) Public(ctx context.Context) (keys.Key, error) {
@@ -48,7 +49,7 @@ func (w watched) Sign(ctx context.Context, digest [32]byte) ([]byte, error) {
 
 func (w watched) count(err error) error {
 	if err != nil && !errors.Is(err, context.Canceled) {
-		w.env.Log.SigningFailure(w.env.Platform.Now())
+		w.log.SigningFailure(time.Now())
 	}
 	return err
 }
