@@ -8,6 +8,7 @@ import (
 	"github.com/a2agate/a2agate/shared/a2a"
 	"github.com/a2agate/a2agate/shared/card"
 	"github.com/a2agate/a2agate/shared/config"
+	"github.com/a2agate/a2agate/shared/internal/publish"
 )
 
 // JWKSPath is where the keys that sign cards are published.
@@ -38,12 +39,14 @@ func (s *Stack) MountCards(routes *Routes) error {
 // unlessStopped withholds the card of a suspended agent, however recently it was signed.
 func (s *Stack) unlessStopped(agent *config.Agent, next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if !publish.Admit(w, r, "the agent card") {
+			return
+		}
 		err := s.directory.Veto(r.Context(), agent, nil)
 		if err == nil {
 			next.ServeHTTP(w, r)
 			return
 		}
-		w.Header().Set("Access-Control-Allow-Origin", "*")
 		if _, stopped := errors.AsType[*a2a.Error](err); stopped {
 			refuse(w, http.StatusForbidden, "This agent is suspended.")
 			return

@@ -3,12 +3,12 @@ package card
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
 	"errors"
-	"fmt"
 	"log/slog"
 	"sync/atomic"
 	"time"
+
+	"github.com/a2agate/a2agate/shared/internal/publish"
 )
 
 const (
@@ -41,7 +41,7 @@ type Attestor struct {
 // An edition is the outcome of one signing.
 type edition struct {
 	Signed
-	cardTag, wideTag string
+	card, wide *publish.Document
 }
 
 func (e *edition) valid(now time.Time) bool { return e != nil && now.Before(e.ExpiresAt) }
@@ -112,10 +112,5 @@ func (a *Attestor) renew(ctx context.Context) {
 		a.log.ErrorContext(ctx, "cannot sign the agent card", "error", err, "servingPrevious", a.current.Load().valid(now))
 		return
 	}
-	a.current.Store(&edition{Signed: signed, cardTag: entityTag(signed.Card), wideTag: entityTag(signed.Wide)})
-}
-
-func entityTag(body []byte) string {
-	sum := sha256.Sum256(body)
-	return fmt.Sprintf(`"%x"`, sum[:16])
+	a.current.Store(&edition{Signed: signed, card: publish.New(signed.Card), wide: publish.New(signed.Wide)})
 }

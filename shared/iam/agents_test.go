@@ -142,6 +142,10 @@ func TestASuspendedAgentStopsServingAndGetsNoCard(t *testing.T) {
 				t.Fatal("no card to begin with")
 			}
 			change[0](w)
+			// A page can read why there is no card only if its preflight passes.
+			if preflight := w.Bearer("").Do("OPTIONS", "/.well-known/agent-card.json", ""); preflight.Status != 204 {
+				t.Errorf("the card's preflight got %v", preflight)
+			}
 			for _, answer := range []string{
 				outcome(alice.Send("docs/read", "{}")), outcome(alice.Send("money/pay", "{}")), outcome(alice.Call("ListTasks", "{}")),
 				outcome(alice.Call("GetTask", `{"id":"`+task+`"}`)), outcome(alice.Call("GetTask", `{"id":"none"}`)),

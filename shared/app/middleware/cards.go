@@ -10,25 +10,21 @@ import (
 
 	"github.com/a2agate/a2agate/shared/a2a"
 	"github.com/a2agate/a2agate/shared/card"
+	"github.com/a2agate/a2agate/shared/internal/publish"
 )
 
 // cards serves the user's own card.
 type cards struct {
-	plain    jsontext.Value
-	attestor *card.Attestor
+	plain     jsontext.Value
+	published *publish.Document
+	attestor  *card.Attestor
 }
 
 func (c cards) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	switch {
-	case c.attestor != nil:
+	if c.attestor != nil {
 		c.attestor.ServeHTTP(w, r)
-	case r.Method != http.MethodGet && r.Method != http.MethodHead:
-		w.Header().Set("Allow", "GET, HEAD")
-		http.Error(w, "Use GET to fetch the agent card.", http.StatusMethodNotAllowed)
-	default:
-		w.Header().Set("Content-Type", "application/json")
-		w.Header().Set("Access-Control-Allow-Origin", "*")
-		_, _ = w.Write(c.plain) // a failed write means that the client has left
+	} else if publish.Admit(w, r, "the agent card") {
+		c.published.Send(w, r)
 	}
 }
 

@@ -33,6 +33,7 @@ import (
 	"github.com/a2agate/a2agate/shared/config"
 	"github.com/a2agate/a2agate/shared/gate"
 	"github.com/a2agate/a2agate/shared/identity"
+	"github.com/a2agate/a2agate/shared/internal/publish"
 	"github.com/a2agate/a2agate/shared/platform/table"
 	"github.com/a2agate/a2agate/shared/platform/table/memtable"
 	"github.com/a2agate/a2agate/shared/policy"
@@ -128,7 +129,7 @@ func Wrap(next http.Handler, opts Options) (http.Handler, error) {
 	if opts.Card == nil && opts.Attestor == nil {
 		return gate.New(parts), nil
 	}
-	cards := cards{opts.Card, opts.Attestor}
+	cards := cards{opts.Card, publish.New(opts.Card), opts.Attestor}
 	parts.ExtendedCard = cards.extended
 	calls := gate.New(parts)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {

@@ -119,6 +119,15 @@ func TestFreeTextNeedsTheMessageRuleToo(t *testing.T) {
 	expect(t, wrap(t, opts), "writer", "POST /mine/rest/message:send", send("write"), "lacks the scope talk")
 }
 
+// A page that sends A2A-Version with its GET must ask first.
+func TestAPageMayAskForTheUnsignedCard(t *testing.T) {
+	w := httptest.NewRecorder()
+	wrap(t, options()).ServeHTTP(w, httptest.NewRequest(http.MethodOptions, "/mine/.well-known/agent-card.json", nil))
+	if h := w.Header(); w.Code != http.StatusNoContent || h.Get("Access-Control-Allow-Origin") != "*" || h.Get("Access-Control-Allow-Headers") == "" {
+		t.Errorf("got %d %v", w.Code, h)
+	}
+}
+
 func TestAnAttestorServesTheCard(t *testing.T) {
 	opts := options()
 	opts.Attestor = card.NewAttestor(func(context.Context) (card.Signed, error) {
