@@ -71,7 +71,7 @@ func (c *configFlag) load(project app.Project) (*rules, error) {
 // authorizer decides as the gate does. A policy's fault is left in the verdict, and not logged.
 func (r *rules) authorizer(agent *config.Agent) *policy.Authorizer {
 	return policy.NewAuthorizer(policy.Options{
-		Organization: r.Organization, Agent: agent, Policies: r.policies, FreeText: agent.FreeText(),
+		Organization: r.Organization, Agent: agent, Policies: r.policies,
 		Hooks: policy.Hooks{OnError: func(context.Context, error) {}},
 	})
 }

@@ -40,10 +40,9 @@ func (s *Stack) MountAgents(routes *Routes) (queue.Handler, error) {
 		agent := &s.Config.Agents[i]
 		authorizer := policy.NewAuthorizer(policy.Options{
 			Organization: s.Config.Organization, Agent: agent, Policies: policies, Resolver: resolverFor(agent), Hooks: s.Project.Hooks,
-			FreeText: agent.FreeText(),
 		})
 		opts := gate.Options{
-			Authorizer: authorizer, Hosted: agent.Upstream == nil, Prefix: agent.Path(),
+			Authorizer: authorizer, Prefix: agent.Path(),
 			CheckPush: sender.Check, Heartbeat: s.Platform.Heartbeat,
 			Limiter: limiter, Audit: s.Platform.Audit, Journal: s.directory, Now: s.Platform.Now,
 			Veto: func(ctx context.Context, caller *identity.Caller) error { return s.directory.Veto(ctx, agent, caller) },
@@ -51,7 +50,7 @@ func (s *Stack) MountAgents(routes *Routes) (queue.Handler, error) {
 				return s.directory.Confirm(ctx, iam.Held{Caller: call.Caller, Agent: agent, Skill: call.Skill, Action: action, Request: call.Request, Merged: call.Merged})
 			},
 		}
-		if opts.Hosted {
+		if agent.Upstream == nil {
 			skills, err := s.host(authorizer, sender)
 			if err != nil {
 				return nil, err

@@ -73,8 +73,5 @@ func (s *Stack) describer(agent *config.Agent) (func(context.Context) (card.Spec
 }
 
 func (s *Stack) spec(agent *config.Agent) card.Spec {
-	return card.Spec{
-		Organization: s.Config.Organization, Agent: agent, Issuers: s.Config.Issuers,
-		BaseURL: s.Platform.BaseURL, Streaming: agent.Streams(), Push: agent.Pushes(),
-	}
+	return card.Spec{Organization: s.Config.Organization, Agent: agent, Issuers: s.Config.Issuers, BaseURL: s.Platform.BaseURL}
 }

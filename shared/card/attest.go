@@ -37,6 +37,25 @@ type Registration struct {
 	Lifetime time.Duration
 }
 
+// An Attestation is what an issuer says about an agent.
+type Attestation struct {
+	Issuer       string `json:"issuer"`
+	TenantID     string `json:"tenantId"`
+	Organization string `json:"organization"`
+	AgentID      string `json:"agentId"`
+	AgentName    string `json:"agentName"`
+	// Sponsored says that a person answers for the agent. It is always true.
+	Sponsored bool `json:"sponsored"`
+	// Delegable says that people may delegate to the agent.
+	Delegable bool      `json:"delegable"`
+	IssuedAt  time.Time `json:"issuedAt"`
+	ExpiresAt time.Time `json:"expiresAt"`
+	Model     string    `json:"model,omitempty"`
+	// Provider is who provides the model.
+	Provider  string   `json:"provider,omitempty"`
+	Protocols []string `json:"protocols,omitempty"`
+}
+
 // Signed is an agent's attested cards. Serve the bytes as they are.
 type Signed struct {
 	Card jsontext.Value
@@ -45,32 +64,18 @@ type Signed struct {
 	IssuedAt, ExpiresAt time.Time
 }
 
-type attestation struct {
-	Issuer       string    `json:"issuer"`
-	TenantID     string    `json:"tenantId"`
-	Organization string    `json:"organization"`
-	AgentID      string    `json:"agentId"`
-	AgentName    string    `json:"agentName"`
-	Sponsored    bool      `json:"sponsored"`
-	Delegable    bool      `json:"delegable"`
-	IssuedAt     time.Time `json:"issuedAt"`
-	ExpiresAt    time.Time `json:"expiresAt"`
-	Model        string    `json:"model,omitempty"`
-	Protocols    []string  `json:"protocols,omitempty"`
-}
-
 // Attest signs a card of either protocol version for a registered agent. It
 // checks that every interface is on the registered origin, overwrites provider,
 // and replaces any attestation and signatures. Other members are kept, in their
 // RFC 8785 form; SDKs that drop unknown members and empty values before they
 // verify accept only a card that has none.
 func Attest(ctx context.Context, signer keys.Signer, card jsontext.Value, agent Registration, now time.Time) (Signed, error) {
-	return AttestBoth(ctx, signer, card, nil, agent, now)
+	return attestBoth(ctx, signer, card, nil, agent, now)
 }
 
-// AttestBoth is [Attest] for a 1.0 card and its wide form, if there is one.
+// attestBoth is [Attest] for a 1.0 card and its wide form, if there is one.
 // They get the same attestation, and the wide card both signatures.
-func AttestBoth(ctx context.Context, signer keys.Signer, card, wide jsontext.Value, agent Registration, now time.Time) (Signed, error) {
+func attestBoth(ctx context.Context, signer keys.Signer, card, wide jsontext.Value, agent Registration, now time.Time) (Signed, error) {
 	home, claims, err := agent.attestation(now)
 	if err != nil {
 		return Signed{}, fmt.Errorf("registration of agent %q: %w", agent.AgentID, err)
@@ -107,19 +112,19 @@ func AttestBoth(ctx context.Context, signer keys.Signer, card, wide jsontext.Val
 }
 
 // attestation returns the registered origin, and what is claimed at now.
-func (r Registration) attestation(now time.Time) (string, attestation, error) {
+func (r Registration) attestation(now time.Time) (string, Attestation, error) {
 	home, err := origin(r.URL)
 	if err != nil {
-		return "", attestation{}, err
+		return "", Attestation{}, err
 	}
 	if r.Issuer == "" || r.TenantID == "" || r.Organization == "" || r.AgentID == "" || r.AgentName == "" {
-		return "", attestation{}, errors.New("give Issuer, TenantID, Organization, AgentID and AgentName")
+		return "", Attestation{}, errors.New("give Issuer, TenantID, Organization, AgentID and AgentName")
 	}
 	if r.Lifetime < 5*time.Minute || r.Lifetime > 7*24*time.Hour {
-		return "", attestation{}, fmt.Errorf("lifetime is %v; choose from 5 minutes to 7 days", r.Lifetime)
+		return "", Attestation{}, fmt.Errorf("lifetime is %v; choose from 5 minutes to 7 days", r.Lifetime)
 	}
 	now = now.UTC().Truncate(time.Second)
-	return home, attestation{
+	return home, Attestation{
 		Issuer: strings.TrimRight(r.Issuer, "/"), TenantID: r.TenantID, Organization: r.Organization,
 		AgentID: r.AgentID, AgentName: r.AgentName, Sponsored: true, Delegable: r.Delegable,
 		IssuedAt: now, ExpiresAt: now.Add(r.Lifetime), Model: r.Model, Protocols: r.Protocols,
@@ -127,7 +132,7 @@ func (r Registration) attestation(now time.Time) (string, attestation, error) {
 }
 
 // vouch returns the canonical bytes to sign: the card with our provider and attestation.
-func vouch(raw jsontext.Value, home string, claims attestation) ([]byte, error) {
+func vouch(raw jsontext.Value, home string, claims Attestation) ([]byte, error) {
 	card, err := readObject(raw, "url", "additionalInterfaces", "supportedInterfaces", "provider", "capabilities", "signatures")
 	if err != nil {
 		return nil, err
@@ -149,7 +154,7 @@ func vouch(raw jsontext.Value, home string, claims attestation) ([]byte, error) 
 	return jcs.Transform(whole)
 }
 
-func withAttestation(raw jsontext.Value, claims attestation) (jsontext.Value, error) {
+func withAttestation(raw jsontext.Value, claims Attestation) (jsontext.Value, error) {
 	offered, err := readObject(raw, "extensions")
 	if err != nil {
 		return nil, err

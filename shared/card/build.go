@@ -1,4 +1,7 @@
-// Package card builds, signs and serves Agent Cards. It needs no AWS.
+// Package card builds, signs, serves and verifies Agent Cards. It needs no AWS.
+//
+// To check another agent's card, make one [Verifier] and keep it, because it caches
+// keys. [Verifier.Discover] fetches the card too. A refusal is an [*Error].
 //
 // A [Spec] derives an agent's cards from its configuration, and [Spec.Sign]
 // attests them. [Attest] does the same for a card from anywhere. An [Attestor]
@@ -41,8 +44,7 @@ type Spec struct {
 	Agent   *config.Agent
 	Issuers []config.Issuer
 	// BaseURL is the deployment's URL, and the issuer of its attestations.
-	BaseURL         string
-	Streaming, Push bool
+	BaseURL string
 	// Schemas holds the JSON Schema of each skill's parameters, by skill id.
 	Schemas map[string]jsontext.Value
 }
@@ -57,7 +59,7 @@ func (s Spec) Sign(ctx context.Context, signer keys.Signer, now time.Time) (Sign
 	if err != nil {
 		return Signed{}, err
 	}
-	return AttestBoth(ctx, signer, narrow, wide, Registration{
+	return attestBoth(ctx, signer, narrow, wide, Registration{
 		Issuer:       s.base(),
 		TenantID:     s.Organization.ID,
 		Organization: s.Organization.Name,
@@ -110,7 +112,7 @@ func (s Spec) build(skills []config.Skill, wide, keepEmptySkills bool) (jsontext
 		IconURL:            agent.IconURL,
 		Provider:           provider{Organization: s.Organization.Name, URL: home},
 		Interfaces:         interfaces,
-		Capabilities:       capabilities{Streaming: s.Streaming, Push: s.Push, ExtendedCard: true},
+		Capabilities:       capabilities{Streaming: agent.Streams(), Push: agent.Pushes(), ExtendedCard: true},
 		Schemes:            s.schemes(legacy),
 		security:           securityOf(s.agentNeeds(), legacy),
 		DefaultInputModes:  agent.InputModes,

@@ -60,7 +60,7 @@ func newSpec(t *testing.T, change func(*config.Agent)) card.Spec {
 		t.Fatal(err)
 	}
 	return card.Spec{
-		Organization: config.Organization{ID: "acme", Name: "Acme"}, Agent: agent, BaseURL: base + "/", Streaming: true,
+		Organization: config.Organization{ID: "acme", Name: "Acme"}, Agent: agent, BaseURL: base + "/",
 		Issuers: []config.Issuer{
 			{URL: "https://login.example.com/", ScopePrefix: "api/", PersonClients: []string{"console"}},
 			{Name: "partner", URL: "https://partner.example.com", JWKSURL: "https://partner.example.com/keys"},

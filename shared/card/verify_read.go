@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -14,25 +13,6 @@ const (
 	maxReceivedBytes = 256 << 10
 	maxReceivedDepth = 64
 )
-
-// An Attestation is what an issuer says about an agent.
-type Attestation struct {
-	Issuer       string `json:"issuer"`
-	TenantID     string `json:"tenantId"`
-	Organization string `json:"organization"`
-	AgentID      string `json:"agentId"`
-	AgentName    string `json:"agentName"`
-	// Sponsored says that a person answers for the agent. It is always true.
-	Sponsored bool `json:"sponsored"`
-	// Delegable says that people may delegate to the agent.
-	Delegable bool      `json:"delegable"`
-	IssuedAt  time.Time `json:"issuedAt"`
-	ExpiresAt time.Time `json:"expiresAt"`
-	Model     string    `json:"model,omitempty"`
-	// Provider is who provides the model.
-	Provider  string   `json:"provider,omitempty"`
-	Protocols []string `json:"protocols,omitempty"`
-}
 
 // ReadSigned makes a card that was signed elsewhere, such as by the IAM API's
 // signCard, ready for an [Attestor]. It reads the attestation's times and checks

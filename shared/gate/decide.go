@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"path"
@@ -12,6 +13,42 @@ import (
 	"github.com/a2agate/a2agate/shared/config"
 	"github.com/a2agate/a2agate/shared/policy"
 )
+
+// check settles whether the caller may reach what the request names, and use its skill.
+func (x *exchange) check(ctx context.Context) (*found, error) {
+	var (
+		names   []string
+		unnamed *a2a.Error
+	)
+	sends := x.request.Op.Sends()
+	if sends {
+		names, unnamed = x.request.SkillNames(func(id string) bool { return x.auth.Skill(id) != nil })
+	}
+	if err := x.countOperation(ctx, names); err != nil {
+		return nil, err
+	}
+	found, err := x.checkIDs(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if found.task != nil {
+		if x.task = x.request.TaskID; !sends {
+			x.skill = found.task.Skill
+		}
+	}
+	switch {
+	case !sends:
+		return found, nil
+	case unnamed != nil:
+		return nil, unnamed
+	}
+	refusal := x.decide(ctx, found.task, names)
+	// Only its task can tell the skill of a follow-up that names none.
+	if len(names) == 0 && found.task != nil {
+		refusal = cmp.Or(x.countSkill(ctx, x.call.Skill), refusal)
+	}
+	return found, refusal
+}
 
 // decide settles which skill a message is for, and whether the caller may use it.
 func (x *exchange) decide(ctx context.Context, task *backend.Task, names []string) error {
@@ -39,7 +76,7 @@ func (x *exchange) decide(ctx context.Context, task *backend.Task, names []strin
 	case verdict.Reason == policy.ConfirmationRequested && x.opts.Confirm != nil:
 		x.toConfirm = verdict.Action
 		return x.checkInputModes()
-	case len(names) == 0 && x.agent.Message == nil && x.opts.Hosted:
+	case len(names) == 0 && x.agent.Message == nil && x.hosted():
 		// There is nothing to run, so the task only says how to name a skill.
 		x.declined = refusal
 		return nil

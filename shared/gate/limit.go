@@ -42,7 +42,7 @@ func (x *exchange) countRequest(ctx context.Context) error {
 // the lookup of its ids.
 func (x *exchange) countOperation(ctx context.Context, names []string) error {
 	switch req := &x.request; {
-	case req.Op == a2a.CreatePushConfig && !x.opts.Hosted:
+	case req.Op == a2a.CreatePushConfig && !x.hosted():
 		return x.count(ctx, &config.RateLimit{Requests: upstreamPushConfigs, Per: 24 * time.Hour}, "push configurations for this task", req.TaskID)
 	case len(names) > 0 && !slices.ContainsFunc(names, func(name string) bool { return name != names[0] }):
 		return x.countSkill(ctx, names[0])

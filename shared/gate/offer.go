@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/a2agate/a2agate/shared/a2a"
+	"github.com/a2agate/a2agate/shared/identity"
 )
 
 // adopt moves the exchange to the gate of the agent as it is described just now.
@@ -35,4 +36,15 @@ func (x *exchange) checkCapability() error {
 		return a2a.Errorf(a2a.PushNotSupported, "This agent does not send push notifications")
 	}
 	return nil
+}
+
+func (x *exchange) extendedCard(ctx context.Context) (a2a.Raw, error) {
+	switch {
+	case x.opts.ExtendedCard == nil:
+		return nil, a2a.Errorf(a2a.UnsupportedOperation, "This agent has no extended card")
+	case x.call.Caller.Kind == identity.Anonymous:
+		return nil, a2a.Errorf(a2a.Unauthenticated, "Authentication required: the extended card is for signed-in callers")
+	}
+	card, err := x.opts.ExtendedCard(ctx, x.auth.VisibleSkills(ctx, x.call.Caller), x.request.Version)
+	return a2a.Raw(card), err
 }

@@ -25,6 +25,27 @@ func requestedVersion(r *http.Request) a2a.Version {
 	return a2a.ParseVersion(version)
 }
 
+// route settles the binding and refuses an HTTP method that the path does not
+// take. For HTTP+JSON it returns the path below the interface.
+func (x *exchange) route(r *http.Request) (restPath string, err error) {
+	var methods []string
+	path, below := strings.CutPrefix(r.URL.EscapedPath(), x.opts.Prefix)
+	if rest, ok := strings.CutPrefix(path, "/rest/"); ok && below {
+		x.request.Binding, restPath, methods = a2a.REST, rest, a2a.RESTMethods(rest)
+	} else if below && (path == "/a2a" || path == "/a2a/") {
+		methods = []string{http.MethodPost}
+	}
+	if len(methods) == 0 {
+		return "", a2a.Errorf(a2a.MethodNotFound, "Nothing is served at %s", a2a.Quote(r.URL.Path)).WithStatus(http.StatusNotFound)
+	}
+	if !slices.Contains(methods, r.Method) {
+		allowed := strings.Join(methods, ", ")
+		x.w.Header().Set("Allow", allowed)
+		return "", a2a.Errorf(a2a.InvalidRequest, "Method not allowed: use %s", allowed).WithStatus(http.StatusMethodNotAllowed)
+	}
+	return restPath, nil
+}
+
 // parse reads the body, once, into x.request.
 func (x *exchange) parse(r *http.Request, restPath string) error {
 	body, failure := x.readBody(r)

@@ -1,5 +1,6 @@
-// Package policy decides whether a caller may use a skill: people in Cedar,
-// OAuth clients by their scopes.
+// Package policy decides whether a caller may use a skill: people and agents in
+// Cedar, within the limits of their keys and delegations, and OAuth clients by
+// their scopes.
 //
 // The gate asks an [Authorizer] about every request. A server written directly
 // with an A2A SDK can ask one the same questions.
@@ -39,9 +40,6 @@ type Options struct {
 	Agent        *config.Agent
 	Policies     *Policies
 	Resolver     identity.Resolver
-	// FreeText says that the agent may do what a message's text asks, whatever
-	// skill it names. Every message must then pass the message rule too.
-	FreeText bool
 	Hooks
 }
 
@@ -139,7 +137,8 @@ func (a *Authorizer) inTenant(ctx context.Context, caller *identity.Caller) (*id
 }
 
 // CanSend decides a message that names skill, or that names none if skill is
-// empty. The request is for the Resource hook, and may be nil.
+// empty. At a [config.Agent.FreeText] agent it must pass the message rule too.
+// The request is for the Resource hook, and may be nil.
 func (a *Authorizer) CanSend(ctx context.Context, caller *identity.Caller, skill string, request *a2a.Request) Verdict {
 	return a.byRules(skill, func(skill string, rule *config.Rule) Verdict { return a.check(ctx, caller, skill, rule, request) })
 }
@@ -151,7 +150,7 @@ func (a *Authorizer) byRules(skill string, check func(skill string, rule *config
 		return refuse(UnknownSkill, "this agent has no skill %s", a2a.Quote(skill))
 	}
 	var verdict Verdict
-	if listed == nil || a.opts.FreeText {
+	if listed == nil || agent.FreeText() {
 		verdict = check("", agent.Message)
 		if skill == "" {
 			skill, listed = agent.DefaultSkill, a.skills[agent.DefaultSkill]

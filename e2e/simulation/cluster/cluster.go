@@ -116,7 +116,7 @@ func (c *Cluster) Instance(intercept Interceptor) *Instance {
 	checker := push.NewSender(push.Options{Resolve: func(context.Context, string, string) ([]netip.Addr, error) {
 		return []netip.Addr{netip.MustParseAddr("203.0.113.1")}, nil
 	}})
-	opts := gate.Options{Authorizer: authorizer, Backend: backend, Hosted: true, CheckPush: checker.Check}
+	opts := gate.Options{Authorizer: authorizer, Backend: backend, CheckPush: checker.Check}
 	if c.Guarded {
 		store := tableCalls{c.Table, intercept}
 		directory := iam.NewDirectory(iam.Options{Config: c.config, Table: store, Now: time.Now})

@@ -109,8 +109,7 @@ func Wrap(next http.Handler, opts Options) (http.Handler, error) {
 		return nil, err
 	}
 	authorizer := policy.NewAuthorizer(policy.Options{
-		Organization: opts.Organization, Agent: agent, Policies: opts.Policies, Resolver: opts.Resolver,
-		FreeText: opts.FreeText, Hooks: opts.Hooks,
+		Organization: opts.Organization, Agent: agent, Policies: opts.Policies, Resolver: opts.Resolver, Hooks: opts.Hooks,
 	})
 	stores := upstream.Options{Server: server, Items: opts.Owners, OnError: authorizer.Report}
 	if index, ok := opts.Owners.(querier); ok {
