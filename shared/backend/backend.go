@@ -4,6 +4,9 @@
 // A backend never decides who may reach a task. It says who owns an id, and the
 // gate calls back only after it has checked. An existing task can be served only
 // through the [Task] that Open returned, so no operation can skip that check.
+//
+// What both backends do alike is here too: [Lister] answers ListTasks, [KeepOwner]
+// renews an owner's record, and [Trace] carries a request's trace context.
 package backend
 
 import (
@@ -44,6 +47,22 @@ func Answer[R a2a.Result](produce func() (R, error)) Stream {
 			yield(nil, err)
 		} else {
 			yield(result, nil)
+		}
+	}
+}
+
+// Emit returns the stream of what produce emits, and then of its error. The emit
+// that it is given reports whether the caller is still there, and may go on being
+// called when not.
+func Emit[R a2a.Result](produce func(emit func(R) bool) error) Stream {
+	return func(yield func(a2a.Result, error) bool) {
+		listening := true
+		err := produce(func(result R) bool {
+			listening = listening && yield(result, nil)
+			return listening
+		})
+		if err != nil && listening {
+			yield(nil, err)
 		}
 	}
 }

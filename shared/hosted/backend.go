@@ -107,7 +107,7 @@ func (b *Backend) TaskOwner(ctx context.Context, taskID string) (identity.Owner,
 func (b *Backend) Serve(ctx context.Context, call *backend.Call) backend.Stream {
 	switch {
 	case call.Op.Sends():
-		return stream(func(emit emitter) error { return b.start(ctx, call, emit) })
+		return backend.Emit(func(emit emitter) error { return b.start(ctx, call, emit) })
 	case call.Op == a2a.ListTasks:
 		lister := backend.Lister{Query: b.opts.Table.Query, Agent: b.agent.ID, Now: b.now, Fetch: b.listed}
 		return backend.Answer(func() (*a2a.TaskList, error) { return lister.List(ctx, call) })
@@ -122,9 +122,9 @@ func (t *task) serve(ctx context.Context, call *backend.Call) backend.Stream {
 	}
 	switch call.Op {
 	case a2a.SendMessage, a2a.SendStreamingMessage:
-		return stream(func(emit emitter) error { return t.followUp(ctx, call, emit) })
+		return backend.Emit(func(emit emitter) error { return t.followUp(ctx, call, emit) })
 	case a2a.SubscribeToTask:
-		return stream(func(emit emitter) error { return t.subscribe(ctx, emit) })
+		return backend.Emit(func(emit emitter) error { return t.subscribe(ctx, emit) })
 	case a2a.GetTask, a2a.CancelTask:
 		return backend.Answer(func() (*a2a.Task, error) {
 			if call.Op == a2a.CancelTask {
@@ -170,17 +170,4 @@ func (b *Backend) listed(ctx context.Context, call *backend.Call, taskID string)
 
 // An emitter hands an event to the caller, and reports whether the caller is
 // still there. It may go on being called when not.
-type emitter func(a2a.Event) bool
-
-func stream(produce func(emitter) error) backend.Stream {
-	return func(yield func(a2a.Result, error) bool) {
-		listening := true
-		err := produce(func(event a2a.Event) bool {
-			listening = listening && yield(event, nil)
-			return listening
-		})
-		if err != nil && listening {
-			yield(nil, err)
-		}
-	}
-}
+type emitter = func(a2a.Event) bool

@@ -42,17 +42,10 @@ func (b *Backend) relay(call *backend.Call, task *record) *relay {
 }
 
 func (r *relay) answer(ctx context.Context) backend.Stream {
-	return func(yield func(a2a.Result, error) bool) {
-		listening := true
-		err := r.serve(ctx, func(result a2a.Result) bool {
-			listening = listening && yield(result, nil)
-			return listening
-		})
-		r.tracker.close()
-		if err != nil && listening {
-			yield(nil, err)
-		}
-	}
+	return backend.Emit(func(emit func(a2a.Result) bool) error {
+		defer r.tracker.close()
+		return r.serve(ctx, emit)
+	})
 }
 
 func (r *relay) serve(ctx context.Context, emit func(a2a.Result) bool) error {
