@@ -57,7 +57,7 @@ func pack(kind byte, first, others []byte) []byte {
 		return append(data, others...)
 	}
 	return appendFrame(data, packedFrame, func(dst []byte) []byte {
-		return dst[:len(dst)+len(s2.Encode(dst[len(dst):cap(dst)], others))]
+		return dst[:len(dst)+len(s2.Encode(dst[len(dst):cap(dst)], others))] //nolint:staticcheck // S2 is the stored format.
 	})
 }
 
