@@ -3,7 +3,7 @@
 // A [Directory] is what the functions that run skills need: it reads who a key or
 // a session is and whether they still stand, and asks people for confirmations.
 // It writes nothing that grants. The [API] does, under the key prefix "iam#",
-// which only its function's role may write.
+// which only its function's role may write. A [Journal] keeps what agents do for people.
 //
 // Nothing here is cached, so a suspension or a revocation holds from the next request.
 package iam

@@ -1,4 +1,8 @@
-// Package identity turns a request's credential into a [Caller].
+// Package identity turns a request's credential into a [Caller]. It needs no AWS.
+//
+// A [Resolver] does that for one request. [OIDC.Resolve] is the one for access
+// tokens, and [Delegations] verifies other deployments' delegation tokens. An
+// [Owner] is what a caller's tasks are kept under.
 package identity
 
 import (

@@ -3,7 +3,8 @@
 //
 // To sign, pass a [Signer] to [SignJWS]; [OpenLocal] gives one that lives in a
 // file. [Handler] serves signers' public keys as a JWKS. To verify, find a [Key]
-// in a [Set] or a [Remote], and call [Key.Verify].
+// in a [Set] or a [Remote], and call [Key.Verify]. A [Ring] finds a signature's key
+// among those of several trusted issuers.
 package keys
 
 import (
