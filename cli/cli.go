@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"syscall"
@@ -17,7 +18,8 @@ import (
 )
 
 type commands struct {
-	JSON bool `help:"Print results and errors as JSON, one value a line." name:"json"`
+	JSON    bool             `help:"Print results and errors as JSON, one value a line." name:"json"`
+	Version kong.VersionFlag `help:"Print the version."`
 
 	Init    initCommand    `cmd:"" group:"Build" help:"Start a deployable project."`
 	Dev     devCommand     `cmd:"" group:"Build" help:"Serve the agents on this machine, with no AWS account."`
@@ -64,7 +66,7 @@ func Main(project app.Project) {
 
 func run(ctx context.Context, project app.Project, out *output, args []string) error {
 	var all commands
-	parser := kong.Must(&all, kong.Name("a2agate"), kong.Description(description),
+	parser := kong.Must(&all, kong.Name("a2agate"), kong.Description(description), kong.Vars{"version": version()},
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true, FlagsLast: true}),
 		kong.BindTo(ctx, (*context.Context)(nil)), kong.Bind(project, out))
 	if len(args) == 0 {
@@ -82,6 +84,13 @@ func run(ctx context.Context, project app.Project, out *output, args []string) e
 		return exitf(exitUsage, "%w\nAdd --help to see the arguments and examples.", err)
 	}
 	return parsed.Run()
+}
+
+func version() string {
+	if build, ok := debug.ReadBuildInfo(); ok {
+		return fmt.Sprintf("%s %s, %s", build.Main.Path, build.Main.Version, build.GoVersion)
+	}
+	return "unknown"
 }
 
 // refuseEmpty stops an unset shell variable from passing for a flag that was left

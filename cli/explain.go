@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/a2agate/a2agate/shared/app"
 	"github.com/a2agate/a2agate/shared/config"
@@ -13,7 +14,7 @@ import (
 type explainCommand struct {
 	Skill string `arg:"" optional:"" help:"The skill; by default every one, and a message that names none."`
 	configFlag
-	Agent string `help:"The agent that is called; needed if there are several." placeholder:"ID"`
+	Agent string `help:"The agent that is called; the root agent by default." placeholder:"ID"`
 
 	Person  string   `group:"Caller" xor:"kind" aliases:"as" help:"A person." placeholder:"NAME"`
 	Client  string   `group:"Caller" xor:"kind" help:"An OAuth client." placeholder:"ID"`
@@ -47,8 +48,8 @@ func (c *explainCommand) Run(ctx context.Context, project app.Project, out *outp
 		return err
 	}
 	agent := r.agent(c.Agent)
-	if c.Agent == "" && len(r.Agents) == 1 {
-		agent = &r.Agents[0]
+	if usual := slices.IndexFunc(r.Agents, func(a config.Agent) bool { return a.Root || len(r.Agents) == 1 }); c.Agent == "" && usual >= 0 {
+		agent = &r.Agents[usual]
 	} else if agent == nil {
 		var ids []string
 		for _, agent := range r.Agents {

@@ -187,3 +187,10 @@ func TestUnlistedCodeIsNeverReached(t *testing.T) {
 	strict.wantRuns(t, 0)
 	lax.wantRuns(t, 0)
 }
+
+func TestAWholeNumberFitsAnIntegerHoweverItIsWritten(t *testing.T) {
+	alice := startLab(t, setup{}).Person("alice")
+	for written, read := range map[string]string{"3.0": "3", "1e2": "100", "9007199254740993": "9007199254740993", "9007199254740993.0": "", "2.5": ""} {
+		want(t, alice.Send("ask", `{"topic":"t","answer":`+written+`}`), "result.task.artifacts.0.parts.0.data.answer", read)
+	}
+}

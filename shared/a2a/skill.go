@@ -33,6 +33,28 @@ func (req *Request) SkillNames(isSkill func(id string) bool) (names []string, er
 	return names, nil
 }
 
+// CheckSpelling refuses a data part in which a server that ignores case could find
+// another skill, or other parameters, than [Request.SkillNames] and [Message.Params]
+// do. Data that merely has a member such as "Skill" passes.
+func (m *Message) CheckSpelling(isSkill func(id string) bool) *Error {
+	for _, part := range m.Parts {
+		if part.kind != DataPart {
+			continue
+		}
+		names := part.skill() != ""
+		for key, value := range Members(part.content) {
+			if key != "skill" && LooksLike(key, "skill") {
+				if name, _ := String(value); names || isSkill(name) {
+					return Invalid("message.parts", `%s must be spelt "skill"`, Quote(key))
+				}
+			} else if names && key != "params" && LooksLike(key, "params") {
+				return Invalid("message.parts", `%s must be spelt "params"`, Quote(key))
+			}
+		}
+	}
+	return nil
+}
+
 // skill returns the skill that the part could be naming.
 func (p Part) skill() (name string) {
 	const longestEscape = len(`\u0000`)

@@ -22,7 +22,10 @@ func (x *exchange) check(ctx context.Context) (*found, error) {
 	)
 	sends := x.request.Op.Sends()
 	if sends {
-		names, unnamed = x.request.SkillNames(func(id string) bool { return x.auth.Skill(id) != nil })
+		isSkill := func(id string) bool { return x.auth.Skill(id) != nil }
+		if names, unnamed = x.request.SkillNames(isSkill); unnamed == nil && !x.hosted() {
+			unnamed = x.request.Message.CheckSpelling(isSkill)
+		}
 	}
 	if err := x.countOperation(ctx, names); err != nil {
 		return nil, err
@@ -67,6 +70,9 @@ func (x *exchange) decide(ctx context.Context, task *backend.Task, names []strin
 	default:
 		verdict = policy.Verdict{Reason: policy.AmbiguousSkill, Message: "the request is for two skills, " +
 			a2a.Quote(names[0]) + " and " + a2a.Quote(names[1]) + "; name one, and keep to a task's own skill"}
+		if names[0] == "" {
+			verdict.Message = "the task began with no skill, and this message names " + a2a.Quote(names[1]) + "; send it without the taskId"
+		}
 	}
 
 	refusal := verdict.Refusal()

@@ -4,6 +4,9 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"math"
+	"reflect"
+	"strconv"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -93,7 +96,7 @@ func decodeParams[In any](params jsontext.Value, schema func() (*jsonschema.Reso
 	}
 	if err == nil {
 		// The type is decoded from the text, as the tree rounds big integers.
-		err = json.Unmarshal(params, in)
+		err = json.Unmarshal(params, in, json.WithUnmarshalers(wholeNumbers))
 	}
 	if semantic, ok := errors.AsType[*json.SemanticError](err); ok {
 		return a2a.Invalid("params", "the value at %s is out of range or of the wrong form", a2a.Quote(string(semantic.JSONPointer)))
@@ -107,3 +110,20 @@ func decodeParams[In any](params jsontext.Value, schema func() (*jsonschema.Reso
 	}
 	return nil
 }
+
+// wholeNumbers lets an integer field take 3.0 or 1e2, as its schema does: some
+// clients hold every number as a float. It stops where a float may have been rounded.
+var wholeNumbers = json.UnmarshalFromFunc(func(dec *jsontext.Decoder, target any) error {
+	field := reflect.ValueOf(target).Elem()
+	if dec.PeekKind() != '0' || !field.CanInt() && !field.CanUint() {
+		return errors.ErrUnsupported
+	}
+	number, err := dec.ReadValue()
+	if err != nil {
+		return err
+	}
+	if f, err := strconv.ParseFloat(string(number), 64); err == nil && f == math.Trunc(f) && math.Abs(f) < 1<<53 {
+		number = strconv.AppendInt(nil, int64(f), 10)
+	}
+	return json.Unmarshal(number, target)
+})

@@ -270,3 +270,10 @@ func TestQueuedWorkIsDecidedAgainBeforeItStarts(t *testing.T) {
 		})
 	}
 }
+
+func TestConfirmingASkillInsteadOfItsActionIsRefused(t *testing.T) {
+	h := newHeld(t)
+	for pattern, status := range map[string]int{"docs/write": 400, "docs/*": 400, "ping": 400, "docs*": 200, "calendar:write": 200} {
+		h.status(status)(h.alice.Grant(h.ctx, confirming(grant("bot", "*"), pattern)))
+	}
+}

@@ -58,7 +58,7 @@ func (x *request) grant(in iamapi.Grant) (iamapi.Delegation, error) {
 	d, err := x.newDelegation(x.caller.Subject, in.Agent)
 	if err != nil {
 		return iamapi.Delegation{}, err
-	} else if err := setTerms(&d.v.Delegation, in.Terms); err != nil {
+	} else if err := x.setTerms(&d.v.Delegation, in.Terms); err != nil {
 		return iamapi.Delegation{}, err
 	}
 	setEnd(d, x.until(life, time.Time{}))
@@ -76,7 +76,7 @@ func (x *request) requestDelegation(in iamapi.DelegationRequest) (iamapi.Delegat
 	d, err := x.newDelegation(in.Person, x.caller.Subject)
 	if err != nil {
 		return iamapi.Delegation{}, err
-	} else if err := setTerms(&d.v.Delegation, in.Terms); err != nil {
+	} else if err := x.setTerms(&d.v.Delegation, in.Terms); err != nil {
 		return iamapi.Delegation{}, err
 	}
 	d.v.Status, d.v.Asked, d.v.Reason, d.v.Seconds = iamapi.Pending, true, in.Reason, int64(life/time.Second)
@@ -236,7 +236,7 @@ func (x *request) approveDelegation(in iamapi.Terms) (iamapi.Delegation, error) 
 	}
 	asked := time.Duration(d.v.Seconds) * time.Second
 	life, err := lifetime(in.ExpiresInSeconds, asked, asked)
-	if err := cmp.Or(err, narrow(&d.v.Delegation, in)); err != nil {
+	if err := cmp.Or(err, x.narrow(&d.v.Delegation, in)); err != nil {
 		return iamapi.Delegation{}, err
 	}
 	d.v.Status, d.v.Seconds = iamapi.Active, 0

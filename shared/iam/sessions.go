@@ -79,7 +79,7 @@ func (x *request) handOff(in iamapi.Grant) (iamapi.Delegation, error) {
 	if limit := parent.v.Handoff; limit.Depth > 1 {
 		d.v.Handoff = &iamapi.HandoffLimit{Agents: limit.Agents, Depth: limit.Depth - 1}
 	}
-	if err := narrow(&d.v.Delegation, in.Terms); err != nil {
+	if err := x.narrow(&d.v.Delegation, in.Terms); err != nil {
 		return iamapi.Delegation{}, err
 	}
 	setEnd(d, x.until(life, parent.v.ExpiresAt))

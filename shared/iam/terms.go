@@ -4,11 +4,22 @@ import (
 	"cmp"
 
 	"github.com/a2agate/a2agate/shared/iam/iamapi"
+	"github.com/a2agate/a2agate/shared/policy"
 )
 
 const maxHandoffDepth = 3
 
-func checkTerms(t iamapi.Terms) error {
+func (d *Directory) checkTerms(t iamapi.Terms) error {
+	if t.Scopes != nil && len(t.Scopes) == 0 {
+		return invalid(`scopes is empty: list action patterns, such as "tickets:*"`)
+	} else if err := cmp.Or(checkWords("scopes", t.Scopes), checkWords("confirm", t.Confirm)); err != nil {
+		return err
+	}
+	for _, pattern := range t.Confirm {
+		if err := d.checkHolds(pattern); err != nil {
+			return err
+		}
+	}
 	h := cmp.Or(t.Handoff, &iamapi.HandoffLimit{})
 	if h.Depth < 0 || h.Depth > maxHandoffDepth {
 		return invalid("handoff.depth must be from 1 to %d, or 0 for no hand-offs", maxHandoffDepth)
@@ -16,9 +27,32 @@ func checkTerms(t iamapi.Terms) error {
 	return cmp.Or(checkWords("handoff.agents", h.Agents), checkLimit("scopes", t.Scopes), checkWords("confirm", t.Confirm))
 }
 
+// checkHolds refuses a confirm pattern that names a skill where it means the
+// skill's action. It would hold nothing back, and nobody would notice.
+func (d *Directory) checkHolds(pattern string) (err error) {
+	patterns := []string{pattern}
+	for _, agent := range d.opts.Config.Agents {
+		if agent.Message != nil && agent.Message.Action != "" && policy.Covers(patterns, agent.Message.Action) {
+			return nil
+		}
+		for _, skill := range agent.Skills {
+			switch {
+			case skill.Action != "" && policy.Covers(patterns, skill.Action):
+				return nil
+			case err != nil || !policy.Covers(patterns, skill.ID):
+			case skill.Action == "":
+				err = invalid("confirm takes actions, and the skill %s has none, so it cannot be held back", skill.ID)
+			default:
+				err = invalid("confirm takes actions, not skills: for %s, write %q", skill.ID, skill.Action)
+			}
+		}
+	}
+	return err
+}
+
 // setTerms gives a first delegation its terms.
-func setTerms(d *iamapi.Delegation, t iamapi.Terms) error {
-	switch err := checkTerms(t); {
+func (x *request) setTerms(d *iamapi.Delegation, t iamapi.Terms) error {
+	switch err := x.checkTerms(t); {
 	case err != nil:
 		return err
 	case len(t.Scopes) == 0:
@@ -33,8 +67,8 @@ func setTerms(d *iamapi.Delegation, t iamapi.Terms) error {
 }
 
 // narrow tightens a delegation by the terms given, and refuses any that would loosen it.
-func narrow(d *iamapi.Delegation, t iamapi.Terms) error {
-	if err := checkTerms(t); err != nil {
+func (x *request) narrow(d *iamapi.Delegation, t iamapi.Terms) error {
+	if err := x.checkTerms(t); err != nil {
 		return err
 	}
 	if t.Scopes != nil {

@@ -78,7 +78,9 @@ func (r *relay) serve(ctx context.Context, emit func(a2a.Result) bool) error {
 	if err != nil {
 		return err
 	}
+	var settled, midway bool
 	err = r.exchange(ctx, &request, func(result a2a.Result) (bool, error) {
+		midway = false
 		if err := r.admit(ctx, result); err != nil {
 			return false, err
 		}
@@ -96,9 +98,16 @@ func (r *relay) serve(ctx context.Context, emit func(a2a.Result) bool) error {
 		listening := emit(result)
 		if status := statusOf(result); status != nil && status.State.Settled() {
 			r.tracker.close() // an event does not wait for it
+			settled = true
+		} else if _, said := result.(*a2a.Message); said || status != nil {
+			settled = said
 		}
+		midway = listening && !settled
 		return listening, nil
 	})
+	if err == nil && midway && request.Op == a2a.SendStreamingMessage {
+		return unavailable(errors.New("the upstream ended a stream while its task was still running"))
+	}
 	if !opened || request.Op != a2a.SubscribeToTask || !isNoTask(err) {
 		return err
 	}
