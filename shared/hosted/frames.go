@@ -17,7 +17,7 @@ import (
 const (
 	headFrame    = 'h' // a head, as JSON
 	linkFrame    = 'l' // the sort key of the page before
-	packedFrame  = 'z' // the rest of an item's frames, compressed with S2
+	packedFrame  = 'z' // the rest of an item's frames, compressed with Snappy
 	blobFrame    = 'b' // a count of entries, and the name of the blob that holds them
 	statusFrame  = 's' // an entry: a state, eight bytes of Unix milliseconds, then its message, if any, in A2A 1.0
 	eventFrame   = 'e' // an entry: an artifact update in A2A 1.0, without its ids
@@ -57,7 +57,7 @@ func pack(kind byte, first, others []byte) []byte {
 		return append(data, others...)
 	}
 	return appendFrame(data, packedFrame, func(dst []byte) []byte {
-		return dst[:len(dst)+len(s2.Encode(dst[len(dst):cap(dst)], others))] //nolint:staticcheck // S2 is the stored format.
+		return dst[:len(dst)+len(s2.EncodeSnappy(dst[len(dst):cap(dst)], others))]
 	})
 }
 
