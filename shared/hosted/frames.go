@@ -101,16 +101,29 @@ type entry struct {
 	restart bool
 }
 
+func (e entry) parts() int {
+	if e.turn != nil {
+		return len(e.turn.message.Parts)
+	} else if update, ok := e.event.(*a2a.ArtifactUpdate); ok {
+		return len(update.Artifact.Parts)
+	}
+	return 0
+}
+
 // A batch is entries on their way to the log.
 type batch struct {
 	entries []entry
 	frames  []byte
+	// overhead is roughly the memory that the entries take once read, besides their frames.
+	overhead int
 	// stored is the frame that stands for them once they are in a blob.
 	stored []byte
 }
 
 func (b *batch) add(e entry) *batch {
+	const perEntry, perPart = 256, 128
 	b.entries, b.stored = append(b.entries, e), nil
+	b.overhead += perEntry + perPart*e.parts()
 	switch update, isStatus := e.event.(*a2a.StatusUpdate); {
 	case e.restart:
 		b.frames = appendTextFrame(b.frames, restartFrame, "")
@@ -132,6 +145,9 @@ func (b *batch) add(e entry) *batch {
 	}
 	return b
 }
+
+// size is what the batch adds to its task's size.
+func (b *batch) size() int { return len(b.frames) + b.overhead }
 
 // with returns the batch and one more entry, and leaves b as it is.
 func (b batch) with(e entry) *batch { return b.add(e) }

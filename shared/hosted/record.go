@@ -34,7 +34,7 @@ type head struct {
 	// Says is whether the status has a message, which only the log holds.
 	Says bool `json:"says,omitzero"`
 
-	// Seq counts the log's entries, Bytes their size, and Page is its last page.
+	// Seq counts the log's entries, Bytes their size once read, and Page is its last page.
 	Seq   int    `json:"seq,omitzero"`
 	Bytes int    `json:"bytes,omitzero"`
 	Page  string `json:"page,omitempty"`

@@ -202,7 +202,7 @@ func (r *run) take(ctx context.Context, event a2a.Event, more bool) error {
 		update.Status.Time = r.now()
 	}
 	before := r.pending
-	if r.pending.add(entry{event: event}); r.Bytes+len(r.pending.frames) > maxTaskBytes {
+	if r.pending.add(entry{event: event}); r.Bytes+r.pending.size() > maxTaskBytes {
 		r.pending = before
 		return r.finish(ctx, report{err: Fail(fmt.Sprintf("The task outgrew its limit of %d MiB.", maxTaskBytes>>20))})
 	}

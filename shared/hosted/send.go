@@ -117,7 +117,7 @@ func (t *task) accept(ctx context.Context, p *plan, v *view, emit emitter) error
 			return err
 		}
 	}
-	if t.Bytes+len(added.frames) > maxTaskBytes {
+	if t.Bytes+added.size() > maxTaskBytes {
 		return a2a.Errorf(a2a.UnsupportedOperation, "The task has reached its limit of %d MiB; start a new one", maxTaskBytes>>20)
 	}
 	// Only a lone write can be taken back, so anything more waits to be cleared.

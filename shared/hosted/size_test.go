@@ -3,6 +3,7 @@ package hosted_test
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -94,6 +95,16 @@ func TestCostIsLinearInSize(t *testing.T) {
 }
 
 func TestLargeTasks(t *testing.T) {
+	run(t, "tiny parts count for the memory that they take", func(r *rig) {
+		parts := slices.Repeat([]a2a.Part{a2a.Text("")}, 1000)
+		r.code = func(_ context.Context, call *hosted.Call) (err error) {
+			for stream, sent := call.Stream("dust"), 0; sent < 300 && err == nil; sent++ {
+				err = stream.Send(parts...)
+			}
+			return err
+		}
+		r.want(r.call("SendMessage", gatetest.Message("count", `{}`)), "result.task.status.message.parts.0.text", "The task outgrew its limit of 32 MiB.")
+	})
 	run(t, "blobs expire with their task", func(r *rig) {
 		expires := time.Now().Add(r.Agent.Retention)
 		id, blobs := r.echo(1<<20), 0

@@ -119,7 +119,7 @@ func (t *task) commit(ctx context.Context, next head, added *batch, write string
 
 // advance accounts for new entries. A status among them sets the task's state.
 func (h *head) advance(added *batch, write string) {
-	h.Seq, h.Bytes, h.Write = h.Seq+len(added.entries), h.Bytes+len(added.frames), write
+	h.Seq, h.Bytes, h.Write = h.Seq+len(added.entries), h.Bytes+added.size(), write
 	for _, e := range added.entries {
 		switch update := e.event.(type) {
 		case *a2a.StatusUpdate:
