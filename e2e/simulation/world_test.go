@@ -36,11 +36,15 @@ const (
 )
 
 func TestPromisesHoldUnderFaults(t *testing.T) {
-	first, last := uint64(1), *seeds
-	if *only != 0 {
-		first, last = *only, *only
+	// In these, a list shows a task whose first write is about to be taken back.
+	chosen := []uint64{250, 796}
+	for seed := range *seeds {
+		chosen = append(chosen, seed+1)
 	}
-	for seed := first; seed <= last; seed++ {
+	if *only != 0 {
+		chosen = []uint64{*only}
+	}
+	for _, seed := range chosen {
 		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) { simulate(t, seed) })
 		})

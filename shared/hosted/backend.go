@@ -150,13 +150,15 @@ func (b *Backend) listed(ctx context.Context, call *backend.Call, taskID string)
 			return nil, err
 		}
 	}
-	// The head alone will do, unless the status has a message or is out of date.
-	bare := call.Bare() && !t.Says && (t.Run == nil || b.now().Before(t.failsAt()))
+	// The head alone will do, unless the status has a message or the task needs a write.
+	bare := call.Bare() && !t.Says && !t.discardable() && (t.Run == nil || b.now().Before(t.failsAt()))
 	snapshot := &a2a.Task{ID: taskID, ContextID: t.Context, Status: a2a.Status{State: t.State, Time: time.UnixMicro(t.Time)}}
 	if !bare {
 		var err error
-		if t, err = b.open(ctx, taskID, call.HistoryLength); err == nil {
-			snapshot, err = t.snapshot(ctx, call.HistoryLength)
+		if t, err = b.open(ctx, taskID, call.HistoryLength); err == nil && t.Owner == call.Owner {
+			if err = t.pin(ctx); err == nil && t.exists() {
+				snapshot, err = t.snapshot(ctx, call.HistoryLength)
+			}
 		}
 		if err != nil {
 			return nil, unlessMissing(err)

@@ -73,7 +73,7 @@ type lease struct {
 	// Stop asks it to store them and cancel the task.
 	Streaming bool `json:"streaming,omitzero"`
 	Stop      bool `json:"stop,omitzero"`
-	// Pinned says that a retry of the first message has been shown the task.
+	// Pinned says that a list, or a retry of the first message, has been shown the task.
 	Pinned bool `json:"pinned,omitzero"`
 	// Unlisted keeps the task out of the index until its next write. A task that
 	// is over at once is then indexed one time instead of three.

@@ -96,8 +96,11 @@ func (b *Backend) start(ctx context.Context, call *backend.Call, emit emitter) e
 	if !sameContent(v.turns[0], p.turn) {
 		return reusedID()
 	}
-	if err := cmp.Or(call.Cleared(), t.pin(ctx)); err != nil {
+	if err := call.Cleared(); err != nil {
 		return err
+	}
+	if err := t.pin(ctx); err != nil || !t.exists() {
+		return cmp.Or(err, errors.New("the first send of a repeated message was taken back"))
 	}
 	return t.repeat(ctx, call, emit)
 }
@@ -203,27 +206,6 @@ func (t *task) opening(p *plan) (added *batch, run *lease, waiting *hold) {
 		added.add(t.status(a2a.Working, ""))
 	}
 	return added, run, waiting
-}
-
-// pin keeps a task that is about to be shown to a retry from being discarded.
-func (t *task) pin(ctx context.Context) error {
-	return t.update(ctx, requestRetries, func(next *head) (*batch, error) {
-		if !t.exists() {
-			return nil, errors.New("the first send of a repeated message was taken back")
-		} else if next.Run == nil || next.Run.Pinned || next.Seq > 2 {
-			return nil, errUnchanged
-		}
-		next.Run.Pinned = true
-		return nil, nil
-	})
-}
-
-// discard takes back a first write that turned out not to be allowed. If that
-// fails, or a retry has pinned the task, its lease runs out instead.
-func (t *task) discard(ctx context.Context) {
-	if err := t.opts.Table.Delete(ctx, t.key(t.id, headSort), t.version); err != nil && !errors.Is(err, table.ErrConflict) {
-		t.opts.OnError(ctx, fmt.Errorf("discarding a refused task: %w", err))
-	}
 }
 
 func (t *task) stampAll(entries []entry) []entry {
