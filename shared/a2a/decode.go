@@ -90,13 +90,13 @@ func (r *reader) message() *Message {
 		case "role":
 			m.Role = Role(r.enum(roleNames))
 		case "parts":
-			m.Parts = list(r, MaxParts, r.part)
+			m.Parts = list(r, maxParts, r.part)
 		case "metadata":
 			m.Metadata = r.metadata()
 		case "extensions":
 			m.Extensions = r.strings()
 		case "referenceTaskIds":
-			m.ReferenceTaskIDs = list(r, MaxReferences, r.id)
+			m.ReferenceTaskIDs = list(r, maxReferences, r.id)
 		default:
 			r.value()
 		}
@@ -119,7 +119,7 @@ func (r *reader) artifact() (a Artifact) {
 		case "description":
 			a.Description = r.string()
 		case "parts":
-			a.Parts = list(r, MaxParts, r.part)
+			a.Parts = list(r, maxParts, r.part)
 		case "metadata":
 			a.Metadata = r.metadata()
 		case "extensions":

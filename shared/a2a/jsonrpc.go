@@ -85,8 +85,8 @@ func checkBody(body []byte) *Error {
 	if bytes.HasPrefix(body, []byte("\xef\xbb\xbf")) {
 		return Errorf(ParseError, "Invalid JSON: it starts with a byte order mark; save it as UTF-8 without one")
 	}
-	if deeperThan(body, MaxDepth) {
-		return Errorf(InvalidRequest, "The request is nested more than %d deep", MaxDepth)
+	if deeperThan(body, maxDepth) {
+		return Errorf(InvalidRequest, "The request is nested more than %d deep", maxDepth)
 	}
 	if tooWide(body) {
 		return Errorf(InvalidRequest, "The request has an object of more than %d members; send it as an array or a file", MaxItems)

@@ -65,9 +65,9 @@ func String(value jsontext.Value) (string, bool) {
 	return string(unquote(value)), true
 }
 
-// LooksLike reports whether some JSON library could take name for member: they
+// looksLike reports whether some JSON library could take name for member: they
 // variously ignore case, by Unicode's rules, underscores and dashes.
-func LooksLike(name, member string) bool { return strings.EqualFold(skeleton(name), skeleton(member)) }
+func looksLike(name, member string) bool { return strings.EqualFold(skeleton(name), skeleton(member)) }
 
 func skeleton(name string) string {
 	return strings.Map(func(r rune) rune {

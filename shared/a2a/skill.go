@@ -11,7 +11,7 @@ const SkillIDKey = "skillId"
 func (req *Request) SkillNames(isSkill func(id string) bool) (names []string, err *Error) {
 	for _, metadata := range []jsontext.Value{req.Message.Metadata, req.Metadata} {
 		for key, value := range Members(metadata) {
-			if !LooksLike(key, SkillIDKey) || value.Kind() == 'n' {
+			if !looksLike(key, SkillIDKey) || value.Kind() == 'n' {
 				continue
 			}
 			name, _ := String(value)
@@ -43,11 +43,11 @@ func (m *Message) CheckSpelling(isSkill func(id string) bool) *Error {
 		}
 		names := part.skill() != ""
 		for key, value := range Members(part.content) {
-			if key != "skill" && LooksLike(key, "skill") {
+			if key != "skill" && looksLike(key, "skill") {
 				if name, _ := String(value); names || isSkill(name) {
 					return Invalid("message.parts", `%s must be spelt "skill"`, Quote(key))
 				}
-			} else if names && key != "params" && LooksLike(key, "params") {
+			} else if names && key != "params" && looksLike(key, "params") {
 				return Invalid("message.parts", `%s must be spelt "params"`, Quote(key))
 			}
 		}

@@ -12,6 +12,7 @@ import (
 )
 
 const (
+	heartbeatComment = ": heartbeat\n\n"
 	// streamBuffer is how far a stream may run ahead of its client.
 	streamBuffer = 256 << 10
 	// streamPatience is how long a client may read nothing before it is dropped.
@@ -74,6 +75,14 @@ func (s *StreamWriter) Send(encode func([]byte) []byte) bool {
 	return true
 }
 
+// Beat queues a heartbeat now.
+func (s *StreamWriter) Beat() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.pending = append(s.pending, heartbeatComment...)
+	signal(s.wake)
+}
+
 // Close sends what is queued and waits for the writing to end.
 func (s *StreamWriter) Close() {
 	s.mu.Lock()
@@ -98,7 +107,7 @@ func (s *StreamWriter) pump(w http.ResponseWriter, heartbeat time.Duration) {
 			s.mu.Unlock()
 			signal(s.drained)
 		case <-idle.C:
-			batch = append(batch[:0], ": heartbeat\n\n"...)
+			batch = append(batch[:0], heartbeatComment...)
 		}
 		// Not every writer has deadlines or needs flushing; a real fault shows in Write.
 		_ = control.SetWriteDeadline(time.Now().Add(6 * streamPatience))

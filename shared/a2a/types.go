@@ -37,10 +37,10 @@ func ParseVersion(s string) Version {
 
 // The limits on a request, besides its size.
 const (
-	MaxDepth      = 64   // nested JSON objects and arrays
+	maxDepth      = 64   // nested JSON objects and arrays
 	MaxIDBytes    = 256  // any id
-	MaxReferences = 100  // referenceTaskIds of a message
-	MaxParts      = 1000 // parts of a message
+	maxReferences = 100  // referenceTaskIds of a message
+	maxParts      = 1000 // parts of a message
 	MaxPageSize   = 100  // tasks on a page
 )
 

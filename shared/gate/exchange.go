@@ -42,7 +42,7 @@ func (g *Gate) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	var err error
 	defer func() {
 		if cause := recover(); cause != nil {
-			err = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
+			err = panicked(cause)
 			x.fail(ctx, err)
 		}
 		if x.stream != nil {
@@ -56,6 +56,8 @@ func (g *Gate) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
+func panicked(cause any) error { return fmt.Errorf("panic: %v\n%s", cause, debug.Stack()) }
+
 // beside starts a check that can only say no. The call is cleared once it has passed.
 func (x *exchange) beside(check func() error) {
 	var err error
@@ -64,7 +66,7 @@ func (x *exchange) beside(check func() error) {
 		defer close(done)
 		defer func() {
 			if cause := recover(); cause != nil {
-				err = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
+				err = panicked(cause)
 			}
 		}()
 		err = check()

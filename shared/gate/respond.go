@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"io"
 	"net/http"
 	"strconv"
 	"strings"
@@ -71,11 +70,8 @@ func (x *exchange) openIfSlow() (settle func()) {
 			return // The refusal needs its own status.
 		}
 		x.setHeaders(activated)
-		x.w.Header().Set("Content-Type", "text/event-stream")
-		x.w.Header().Set("X-Accel-Buffering", "no")
-		_, _ = io.WriteString(x.w, ": heartbeat\n\n") // the stream finds out for itself if the caller has left
-		_ = http.NewResponseController(x.w).Flush()
 		x.stream = a2a.NewStreamWriter(x.w, x.opts.Heartbeat)
+		x.stream.Beat()
 	})
 	return sync.OnceFunc(func() {
 		if !timer.Stop() {
