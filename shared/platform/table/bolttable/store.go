@@ -1,0 +1,116 @@
+package bolttable
+
+import (
+	"errors"
+	"os"
+	"sync"
+
+	"go.etcd.io/bbolt"
+
+	"github.com/a2agate/a2agate/shared/platform/table/internal/ordered"
+)
+
+// A commit comes after this many calls, or this many bytes of journal.
+const (
+	commitCalls = 1024
+	commitBytes = 1 << 20
+)
+
+// A store keeps one bbolt transaction open for many calls, since a commit rewrites
+// every page from the root down. Until then a write is one record of the journal.
+type store struct {
+	db   *bbolt.DB
+	file *os.File
+
+	mu sync.Mutex
+	// tx, unless nil, is the last commit with the journal applied.
+	tx *bbolt.Tx
+	recorder
+	calls int
+}
+
+// settle moves the journal into the table's file, and empties it.
+func (s *store) settle() error {
+	if err := s.begin(); err != nil {
+		return err
+	}
+	if err := s.commit(); err != nil {
+		return err
+	}
+	return s.file.Truncate(0)
+}
+
+func (s *store) begin() (err error) {
+	if s.tx != nil {
+		return nil
+	}
+	if s.tx, err = s.db.Begin(true); err != nil {
+		return err
+	}
+	if s.root = s.tx.Bucket([]byte(rootBucket)); s.root == nil {
+		s.root, err = s.tx.CreateBucket([]byte(rootBucket))
+	}
+	if err == nil {
+		err = s.replay(s.tx.ID())
+	}
+	if err != nil {
+		s.rollBack()
+	}
+	return err
+}
+
+func (s *store) rollBack() {
+	if s.tx != nil {
+		_ = s.tx.Rollback() // fails only if it has ended
+		s.tx = nil
+	}
+}
+
+// commit leaves the journal's file as it is: its records are of an older transaction now.
+func (s *store) commit() error {
+	err := s.tx.Commit()
+	if s.tx, s.calls = nil, 0; err == nil {
+		if s.journal = s.journal[:0]; cap(s.journal) > 4*commitBytes {
+			s.journal = nil // after a large sweep
+		}
+	}
+	return err
+}
+
+func (s *store) View(f func(ordered.Map) error) error { return s.Update(f) }
+
+func (s *store) Update(f func(ordered.Map) error) (err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.tx != nil && (s.calls >= commitCalls || len(s.journal) >= commitBytes) {
+		err = s.commit()
+	}
+	if err == nil {
+		err = s.begin()
+	}
+	if err != nil {
+		return err
+	}
+	s.calls++
+
+	start, kept := s.open(), false
+	defer func() {
+		if !kept {
+			if len(s.journal) > start+recordHeader {
+				s.rollBack()
+			}
+			s.journal = s.journal[:start]
+		}
+	}()
+	if err := f(&s.recorder); err != nil || len(s.journal) == start+recordHeader {
+		return err
+	}
+	_, err = s.file.WriteAt(s.seal(start, s.tx.ID()), int64(start))
+	kept = err == nil
+	return err
+}
+
+func (s *store) release() error {
+	s.rollBack()
+	return errors.Join(s.file.Close(), s.db.Close())
+}
