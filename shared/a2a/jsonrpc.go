@@ -34,7 +34,7 @@ func (req *Request) ParseRPC(body []byte) *Error {
 
 	var (
 		protocol                 string
-		p                        = new(params)
+		p                        *params
 		methodError, paramsError *Error
 	)
 	for name := range r.object(callShape, nil) {
@@ -74,6 +74,8 @@ func (req *Request) ParseRPC(body []byte) *Error {
 	case req.Params != nil: // They came before the method.
 		p, paramsError = parseParams(req.Params, req.Version)
 		req.Params = nil
+	case p == nil:
+		p = new(params)
 	}
 	if paramsError != nil {
 		return paramsError

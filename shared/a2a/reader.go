@@ -68,12 +68,13 @@ func (r *reader) field() string {
 }
 
 func (r *reader) syntax(err error) {
-	var syntactic *jsontext.SyntacticError
-	switch {
-	case err == nil:
+	if err == nil {
+		return
+	}
+	switch syntactic, known := errors.AsType[*jsontext.SyntacticError](err); {
 	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
 		r.err = Errorf(ParseError, "Invalid JSON: it ends too soon")
-	case !errors.As(err, &syntactic):
+	case !known:
 		r.err = Errorf(ParseError, "Invalid JSON")
 	case errors.Is(err, jsontext.ErrDuplicateName):
 		r.err = Errorf(ParseError, "Invalid JSON: duplicate member %s at byte %d", Quote(syntactic.JSONPointer.LastToken()), syntactic.ByteOffset)

@@ -108,7 +108,7 @@ func (r Record) String() string {
 	case r.Kind != identity.Person:
 		who = printable(string(r.Kind)) + " " + who
 	}
-	words := []string{printable(string(r.Verdict)), who, "->"}
+	words := append(make([]string, 0, 12), printable(string(r.Verdict)), who, "->")
 	if r.Source != Gate {
 		words = append(words, printable(string(r.Source)))
 	}
@@ -128,7 +128,9 @@ func (r *Record) milliseconds() float64 { return float64(r.Latency.Microseconds(
 // printable quotes text that could pass for several words, or move the cursor.
 func printable(text string) string {
 	text = clip(text, 80)
-	if strings.ContainsFunc(text, func(r rune) bool { return r == ' ' || r == '"' || r == unicode.ReplacementChar || !unicode.IsPrint(r) }) {
+	if strings.ContainsFunc(text, func(r rune) bool {
+		return r <= ' ' || r == '"' || r > '~' && (r == unicode.ReplacementChar || !unicode.IsPrint(r))
+	}) {
 		return strconv.Quote(text)
 	}
 	return text

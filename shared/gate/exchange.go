@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"runtime/debug"
 	"sync"
+	"sync/atomic"
 
 	"github.com/a2agate/a2agate/shared/a2a"
 	"github.com/a2agate/a2agate/shared/backend"
@@ -58,11 +59,18 @@ func (g *Gate) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 func panicked(cause any) error { return fmt.Errorf("panic: %v\n%s", cause, debug.Stack()) }
 
-// beside starts a check that can only say no. The call is cleared once it has passed.
+// beside starts a check that can only say no. The call is cleared once it has
+// passed. Whoever needs the outcome before the check has begun runs it instead of waiting.
 func (x *exchange) beside(check func() error) {
-	var err error
+	var (
+		err   error
+		begun atomic.Bool
+	)
 	earlier, done := x.call.Cleared, make(chan struct{})
-	go func() {
+	run := func() {
+		if begun.Swap(true) {
+			return
+		}
 		defer close(done)
 		defer func() {
 			if cause := recover(); cause != nil {
@@ -70,8 +78,10 @@ func (x *exchange) beside(check func() error) {
 			}
 		}()
 		err = check()
-	}()
+	}
+	go run()
 	x.call.Cleared = func() error {
+		run()
 		<-done
 		return cmp.Or(earlier(), err)
 	}

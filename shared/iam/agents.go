@@ -10,7 +10,6 @@ import (
 	"github.com/a2agate/a2agate/shared/config"
 	"github.com/a2agate/a2agate/shared/iam/iamapi"
 	"github.com/a2agate/a2agate/shared/identity"
-	"github.com/a2agate/a2agate/shared/platform/table"
 	"github.com/a2agate/a2agate/shared/policy"
 )
 
@@ -116,7 +115,7 @@ func (x *request) agents(after string, limit int) (agents []*agent, next string,
 	ids := slices.DeleteFunc(slices.Collect(maps.Keys(x.configured)), func(id string) bool { return id <= after || next != "" && id > next })
 	for _, id := range ids {
 		if _, read := x.items[agentKey(id)]; !read {
-			x.items[agentKey(id)] = table.Item{Key: agentKey(id)} // the query would have found it
+			x.items[agentKey(id)] = nil // the query would have found it
 		}
 	}
 	for _, rec := range records {

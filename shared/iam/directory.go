@@ -79,7 +79,7 @@ func (d *Directory) notify(ctx context.Context, notice Notice) bool {
 // personRef stands for a person in keys and ids, whatever their subject is made of.
 func personRef(person string) string {
 	sum := identity.Digest(person)
-	return hex.EncodeToString(sum[:refLength/2])
+	return string(hex.AppendEncode(make([]byte, 0, refLength), sum[:refLength/2]))
 }
 
 const refLength = 32
@@ -111,14 +111,15 @@ func decode[T any](item table.Item) (*record[T], error) {
 // remembers in which order it was asked for them.
 type reading struct {
 	*Directory
-	ctx   context.Context //nolint:containedctx // a reading is one request
-	now   time.Time
-	items map[table.Key]table.Item
+	ctx context.Context //nolint:containedctx // a reading is one request
+	now time.Time
+	// items has nil for one that is known to be absent.
+	items map[table.Key]*table.Item
 	used  []table.Key
 }
 
 func (d *Directory) read(ctx context.Context) *reading {
-	return &reading{Directory: d, ctx: ctx, now: d.opts.Now(), items: map[table.Key]table.Item{}}
+	return &reading{Directory: d, ctx: ctx, now: d.opts.Now(), items: map[table.Key]*table.Item{}}
 }
 
 // fetch reads those of the items that it has not, together.
@@ -127,8 +128,8 @@ func (r *reading) fetch(keys ...table.Key) error {
 	for _, key := range keys {
 		if _, known := r.items[key]; !known {
 			// No item can have a key that the table refuses.
-			if r.items[key] = (table.Item{Key: key}); key.Check() == nil {
-				missing = append(missing, key)
+			if r.items[key] = nil; key.Check() == nil {
+				missing = append(slices.Grow(missing, len(keys)-len(missing)), key)
 			}
 		}
 	}
@@ -138,8 +139,8 @@ func (r *reading) fetch(keys ...table.Key) error {
 			clear(r.items)
 			return fmt.Errorf("reading the directory: %w", err)
 		}
-		for _, item := range items {
-			r.items[item.Key] = item
+		for i := range items {
+			r.items[items[i].Key] = &items[i]
 		}
 	}
 	return nil
@@ -150,7 +151,10 @@ func get[T any](r *reading, key table.Key) (*record[T], error) {
 		return nil, err
 	}
 	r.used = append(r.used, key)
-	return decode[T](r.items[key])
+	if item := r.items[key]; item != nil {
+		return decode[T](*item)
+	}
+	return decode[T](table.Item{Key: key})
 }
 
 // query returns up to limit of a partition's records after a sort key, or all of them if limit is 0.
@@ -167,7 +171,7 @@ func query[T any](r *reading, partition, after string, limit int) (records []*re
 		if err != nil {
 			return nil, err
 		}
-		r.items[item.Key] = item
+		r.items[item.Key] = &item
 		if records = append(records, found); len(records) == limit {
 			break
 		}
@@ -185,7 +189,7 @@ func save[T any](r *reading, rec *record[T]) (err error) {
 	if item.Version, err = r.opts.Table.Put(r.ctx, item); err != nil {
 		return fmt.Errorf("writing the directory: %w", err)
 	}
-	rec.item, r.items[item.Key] = item, item
+	rec.item, r.items[item.Key] = item, &item
 	return nil
 }
 

@@ -159,7 +159,7 @@ func union(a, b []string) []string {
 // is checked too. The caller may be nil. An [*a2a.Error] is the refusal.
 func (d *Directory) Veto(ctx context.Context, served *config.Agent, caller *identity.Caller) error {
 	r := d.read(ctx)
-	wanted := []table.Key{agentKey(served.ID), personKey(served.Sponsor)}
+	wanted := append(make([]table.Key, 0, 3), agentKey(served.ID), personKey(served.Sponsor))
 	if caller != nil && (caller.Kind == identity.Person || caller.Kind == identity.Client && caller.Subject != "") {
 		wanted = append(wanted, personKey(caller.Subject))
 	}
