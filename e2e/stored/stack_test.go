@@ -85,6 +85,8 @@ func (s *stack) act(_ context.Context, call *hosted.Call, in script) (any, error
 	switch in.End {
 	case "hang":
 		<-s.thaw
+	case "echo":
+		return call.Message.Parts, nil
 	case "reply":
 		return hosted.Reply{a2a.Text("Hello")}, nil
 	}

@@ -217,7 +217,7 @@ func kinds(lines []line) map[string]bool {
 			found[kind+" frame "+rest[:1]] = true
 			end := min(5+int(binary.BigEndian.Uint32([]byte(rest[1:5]))), len(rest))
 			if unpacked, err := s2.Decode(nil, []byte(rest[5:end])); rest[0] == 'z' && err == nil {
-				data, rest = data[:len(data)-len(rest)]+string(unpacked), string(unpacked)
+				data, rest = data[:len(data)-len(rest)]+string(unpacked)+rest[end:], string(unpacked)+rest[end:]
 			} else {
 				rest = rest[end:]
 			}

@@ -3,6 +3,8 @@ package stored_test
 import (
 	"bytes"
 	"encoding/base64"
+	"encoding/binary"
+	"hash/crc32"
 	"io"
 	"maps"
 	"net/http"
@@ -48,10 +50,15 @@ func folder(t *testing.T, lines []line) (*local.Data, func() []line) {
 	dir := t.TempDir()
 	must(t, os.Mkdir(filepath.Join(dir, "blobs"), 0o700))
 	inTable(t, filepath.Join(dir, "table.db"), func(root *bbolt.Bucket) {
-		for _, l := range lines {
+		var journal []byte
+		for i, l := range lines {
 			switch l[0] {
 			case "record":
-				must(t, root.Put([]byte(l[1]), []byte(l[2])))
+				if i%2 == 0 { // as if the server had been killed
+					journal = appendRecord(journal, root.Tx().ID()+1, l[1], l[2])
+				} else {
+					must(t, root.Put([]byte(l[1]), []byte(l[2])))
+				}
 			case "bucket":
 				own, err := root.CreateBucket([]byte(l[1]))
 				must(t, err)
@@ -60,10 +67,12 @@ func folder(t *testing.T, lines []line) (*local.Data, func() []line) {
 				must(t, os.WriteFile(filepath.Join(dir, l[1]), []byte(l[2]), 0o600))
 			}
 		}
+		must(t, os.WriteFile(filepath.Join(dir, "table.db-journal"), journal, 0o600))
 	})
 	return open(t, dir), func() (lines []line) {
 		copied := t.TempDir() // the stack has the file locked
 		must(t, os.CopyFS(copied, os.DirFS(dir)))
+		must(t, open(t, copied).Close()) // moves the journal into the file
 		inTable(t, filepath.Join(copied, "table.db"), func(root *bbolt.Bucket) {
 			must(t, root.ForEach(func(key, value []byte) error {
 				if own := root.Bucket(key); own != nil {
@@ -84,6 +93,13 @@ func folder(t *testing.T, lines []line) (*local.Data, func() []line) {
 		}
 		return lines
 	}
+}
+
+// appendRecord adds a change to a journal, as docs/storage.md lays it out.
+func appendRecord(journal []byte, transaction int, key, value string) []byte {
+	field := func(text string) string { return string(binary.BigEndian.AppendUint32(nil, uint32(len(text)))) + text }
+	record := []byte(field(field(key) + field(value)))
+	return append(binary.BigEndian.AppendUint32(journal, crc32.Update(uint32(transaction), crc32.IEEETable, record)), record...)
 }
 
 func inTable(t *testing.T, path string, visit func(root *bbolt.Bucket)) {

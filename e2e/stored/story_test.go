@@ -116,6 +116,7 @@ func (s *story) tasks(webhook string) {
 	s.task("alice", send("shut", "{}"), "REJECTED")
 	s.task("alice", send("act", `{"chunks":8}`), "COMPLETED")
 	s.task("alice", send("act", "{}", `"metadata":{"large":"`+padding()+`"}`), "COMPLETED")
+	s.task("alice", strings.Replace(send("act", `{"end":"echo"}`), "]", `,{"text":"`+padding()[:2000]+`","filename":"f"}]`, 1), "COMPLETED")
 	s.task("alice", send("rare", "{}"), "COMPLETED")
 	s.then("alice", "/a2a", send("rare", "{}"), `{"error":{"code":-32053}}`)
 	reply := send("act", `{"end":"reply"}`)

@@ -125,6 +125,10 @@ func FuzzParseEvent(f *testing.F) {
 				t.Fatalf("not JSON: %s", written)
 			}
 		}
+		switch event.(type) {
+		case *a2a.Message, *a2a.ArtifactUpdate:
+			checkPacks(t, event)
+		}
 	})
 }
 

@@ -22,7 +22,7 @@ func (b *Backend) Conversation(ctx context.Context, contextID string) (*backend.
 			return nil, fmt.Errorf("reading a conversation: %w", err)
 		}
 		if item.Sort == conversationKey {
-			return b.conversation(item), checkFormat(item.Format)
+			return b.conversation(item), checkFormat(item.Format, format)
 		}
 		first, _, err := parseHead(item)
 		if err != nil || first.Context != contextID {

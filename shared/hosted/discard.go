@@ -34,7 +34,18 @@ func (t *task) discard(ctx context.Context) {
 	if !t.discardable() {
 		return
 	}
-	if err := t.opts.Table.Delete(ctx, t.key(t.id, headSort), t.version); err != nil && !errors.Is(err, table.ErrConflict) {
+	switch err := t.opts.Table.Delete(ctx, t.key(t.id, headSort), t.version); {
+	case err == nil && t.Page != "":
+		t.dropPage(ctx, t.Page)
+	case err != nil && !errors.Is(err, table.ErrConflict):
 		t.opts.OnError(ctx, fmt.Errorf("discarding a refused task: %w", err))
+	}
+}
+
+// dropPage deletes a page that no head leads to. It would do no harm, but every
+// read of its task would pay for it.
+func (t *task) dropPage(ctx context.Context, sort string) {
+	if err := t.opts.Table.Delete(ctx, t.key(t.id, sort), table.AnyVersion); err != nil {
+		t.opts.OnError(ctx, fmt.Errorf("deleting a page that was not needed: %w", err))
 	}
 }

@@ -80,7 +80,7 @@ func (t *task) subscriptions(ctx context.Context) ([]*subscription, error) {
 		}
 		if i := slices.Index(t.Push, item.Sort); i >= 0 {
 			found[i] = &subscription{item: item}
-			if err := cmp.Or(checkFormat(item.Format), json.Unmarshal(item.Data, found[i])); err != nil {
+			if err := cmp.Or(checkFormat(item.Format, format), json.Unmarshal(item.Data, found[i])); err != nil {
 				return nil, err
 			}
 		}

@@ -2,17 +2,14 @@ package hosted
 
 import (
 	"context"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"slices"
 	"time"
 
 	"github.com/go-json-experiment/json"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/a2agate/a2agate/shared/a2a"
-	"github.com/a2agate/a2agate/shared/platform/blob"
 	"github.com/a2agate/a2agate/shared/platform/table"
 )
 
@@ -95,16 +92,12 @@ func (t *task) readBack(ctx context.Context, query table.Query) error {
 				return err
 			}
 			t.version, t.expires, older = item.Version, item.Expires, t.Page
-			t.tail, err = unpack(t.tail)
 		case older:
-			var link, frames []byte
-			if _, link, frames, err = cutFrame(item.Data); err == nil {
-				frames, err = unpack(frames)
+			_, link, frames, err := cutFrame(item.Data)
+			if err != nil {
+				return err
 			}
 			pages, older = append(pages, frames), string(link)
-		}
-		if err != nil {
-			return err
 		}
 		if left--; left == 0 || older < query.From {
 			break
@@ -133,7 +126,7 @@ func (t *task) reach(ctx context.Context, from int) error {
 }
 
 func parseHead(item table.Item) (h head, tail []byte, err error) {
-	if err := checkFormat(item.Format); err != nil {
+	if err := checkFormat(item.Format, logFormat); err != nil {
 		return head{}, nil, err
 	}
 	_, content, tail, err := cutFrame(item.Data)
@@ -157,94 +150,3 @@ func (b *Backend) readHead(ctx context.Context, id string) (head, error) {
 
 // skipRead notes that the entries so far are no longer needed.
 func (t *task) skipRead() { t.from, t.older, t.pages = t.Seq, t.Page, nil }
-
-// A span is frames that hold count entries, or the blob that does.
-type span struct {
-	count  int
-	frames []byte
-	blob   string
-}
-
-// entries returns the log from entry number from on, with the task's ids in place.
-func (t *task) entries(ctx context.Context, from int) ([]entry, error) {
-	if err := t.reach(ctx, from); err != nil {
-		return nil, err
-	}
-	spans, skip, err := t.spans(from)
-	if err != nil {
-		return nil, err
-	}
-	var group errgroup.Group
-	group.SetLimit(8)
-	for i := range spans {
-		if s := &spans[i]; s.blob != "" {
-			group.Go(func() (err error) {
-				s.frames, err = t.opts.Blobs.Get(ctx, t.blobKey(s.blob))
-				return err
-			})
-		}
-	}
-	if err := group.Wait(); err != nil {
-		return nil, fmt.Errorf("reading a task's payload: %w", err)
-	}
-
-	entries := make([]entry, 0, t.Seq-from)
-	for _, s := range spans {
-		for frames := s.frames; len(frames) > 0; skip-- {
-			kind, content, rest, err := cutFrame(frames)
-			if err != nil {
-				return nil, err
-			}
-			if frames = rest; skip > 0 {
-				continue
-			}
-			e, err := parseEntry(kind, content)
-			if err != nil {
-				return nil, err
-			}
-			entries = append(entries, t.stamp(e))
-		}
-	}
-	return entries, nil
-}
-
-// spans returns the spans that hold the entries from number from on, and how many
-// earlier entries the first of them starts with.
-func (t *task) spans(from int) (spans []span, skip int, err error) {
-	for _, frames := range append(slices.Clip(t.pages), t.tail) {
-		for len(frames) > 0 {
-			kind, content, rest, err := cutFrame(frames)
-			switch {
-			case err != nil || kind == blobFrame && len(content) <= 4:
-				return nil, 0, errDamaged
-			case kind == blobFrame:
-				spans = append(spans, span{count: int(binary.BigEndian.Uint32(content)), blob: string(content[4:])})
-			default:
-				spans = append(spans, span{count: 1, frames: frames[:len(frames)-len(rest)]})
-			}
-			frames = rest
-		}
-	}
-	first, missing := len(spans), t.Seq-from
-	for ; missing > 0 && first > 0; missing -= spans[first].count {
-		first--
-	}
-	if missing > 0 {
-		return nil, 0, errDamaged
-	}
-	return spans[first:], -missing, nil
-}
-
-func (t *task) blobKey(name string) blob.Key {
-	return blob.Key{Name: "tasks/" + t.id + "/" + name, Expires: t.expires}
-}
-
-// stamp gives an entry the task's ids, which the log leaves out.
-func (t *task) stamp(e entry) entry {
-	event := e.event
-	if e.turn != nil {
-		event = e.turn.message
-	}
-	a2a.VisitIDs(event, func(taskID, contextID *string) { *taskID, *contextID = t.id, t.Context })
-	return e
-}

@@ -18,6 +18,8 @@ import (
 // Writing the head is the only commit. A page or blob is written first, and
 // counts only once a head leads to it, so a writer that loses leaves no trace.
 const (
+	// logFormat is that of heads and pages, and format that of all else.
+	logFormat       = 2
 	format          = 1
 	pageSort        = "e"
 	headSort        = "h"

@@ -51,6 +51,7 @@ type run struct {
 	view    *view
 	call    *Call
 	code    bound
+	given   given
 
 	// pending is not stored yet. Its first sent entries have gone to the caller.
 	pending batch
@@ -78,7 +79,7 @@ func (t *task) newRun(v *view, code bound, caller *identity.Caller) *run {
 		Caller: caller, TaskID: t.id, ContextID: t.Context, Message: turn.message,
 		Metadata: turn.Metadata, AcceptedOutputModes: turn.OutputModes, Extensions: turn.Extensions,
 		Attempt: t.Run.Attempt, backend: t.Backend, turn: t.Turns,
-	}, leaseID: t.Run.ID}
+	}, leaseID: t.Run.ID, given: largeParts(turn.message)}
 	if t.Turns > 1 {
 		r.call.began = new(*t)
 	}
@@ -202,7 +203,7 @@ func (r *run) take(ctx context.Context, event a2a.Event, more bool) error {
 		update.Status.Time = r.now()
 	}
 	before := r.pending
-	if r.pending.add(entry{event: event}); r.Bytes+r.pending.size() > maxTaskBytes {
+	if r.pending.add(entry{event: event, passed: r.given.passedIn(event)}); r.Bytes+r.pending.size() > maxTaskBytes {
 		r.pending = before
 		return r.finish(ctx, report{err: Fail(fmt.Sprintf("The task outgrew its limit of %d MiB.", maxTaskBytes>>20))})
 	}

@@ -123,7 +123,7 @@ func (t *task) accept(ctx context.Context, p *plan, v *view, emit emitter) error
 	if t.Bytes+added.size() > maxTaskBytes {
 		return a2a.Errorf(a2a.UnsupportedOperation, "The task has reached its limit of %d MiB; start a new one", maxTaskBytes>>20)
 	}
-	// Only a lone write can be taken back, so anything more waits to be cleared.
+	// Only the task's own items can be taken back, so anything more waits to be cleared.
 	if run == nil || run.Caller != nil || call.Push != nil || call.Counted && len(added.frames) > maxInline {
 		if err := call.Cleared(); err != nil {
 			return err

@@ -29,11 +29,19 @@ func (s scale) Put(ctx context.Context, item table.Item) (table.Version, error) 
 	return s.Table.Put(ctx, item)
 }
 
+func (s scale) Delete(ctx context.Context, key table.Key, version table.Version) error {
+	err := s.Table.Delete(ctx, key, version)
+	if err == nil {
+		delete(s.items, key)
+	}
+	return err
+}
+
 func (r *rig) echo(size int) string {
 	r.code = func(_ context.Context, call *hosted.Call) error {
-		return call.Add(a2a.Artifact{Parts: call.Message.Parts[1:]})
+		return call.Add(a2a.Artifact{Parts: []a2a.Part{a2a.Text(call.Message.Parts[1].Text())}}) // a copy, so that it is stored too
 	}
-	send := strings.Replace(gatetest.Message("count", `{}`), "]", `,{"text":"`+strings.Repeat("x", size)+`"}]`, 1)
+	send := withTexts(gatetest.Message("count", `{}`), strings.Repeat("x", size))
 	return r.call("SendMessage", configured(send, `"historyLength":0`)).Get("result.task.id")
 }
 
@@ -47,7 +55,7 @@ func chunks(delayMs int) func(*rig, int) {
 func TestCostIsLinearInSize(t *testing.T) {
 	turns := 1000
 	if raceDetector {
-		turns = 200
+		turns = 400
 	}
 	for name, test := range map[string]struct {
 		size int
@@ -73,12 +81,9 @@ func TestCostIsLinearInSize(t *testing.T) {
 			store, meter := scale{items: map[table.Key]table.Item{}}, new(tabletest.Meter)
 			run(t, fmt.Sprint(size, " ", name), func(r *rig) {
 				test.make(r, size)
-				stored, usage := 0, meter.Take()
+				stored, usage := r.blobBytes(), meter.Take()
 				for _, item := range store.items {
 					stored += item.Size()
-				}
-				for _, data := range r.Blobs.Range {
-					stored += len(data.([]byte))
 				}
 				reads, units, bytes = append(reads, usage.ReadUnits), append(units, usage.WriteUnits), append(bytes, float64(stored))
 				r.Logf("%d bytes stored, %+v", stored, usage)

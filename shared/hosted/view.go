@@ -114,12 +114,15 @@ func (v *view) addArtifact(update *a2a.ArtifactUpdate) {
 		v.task.Artifacts[i].Parts = append(v.task.Artifacts[i].Parts, artifact.Parts...)
 	case known:
 		if _, saved := v.replaced[i]; i < v.kept && !saved {
+			if v.replaced == nil {
+				v.replaced = map[int]a2a.Artifact{}
+			}
 			v.replaced[i] = v.task.Artifacts[i]
 		}
 		v.task.Artifacts[i] = artifact
 	default:
 		if v.artifactAt == nil {
-			v.artifactAt, v.replaced = map[string]int{}, map[int]a2a.Artifact{}
+			v.artifactAt = map[string]int{}
 		}
 		v.artifactAt[artifact.ID] = len(v.task.Artifacts)
 		v.task.Artifacts = append(v.task.Artifacts, artifact)

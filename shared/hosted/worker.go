@@ -92,7 +92,7 @@ func Worker(backends ...*Backend) queue.Handler {
 		if err := json.Unmarshal(body, &j); err != nil {
 			return fmt.Errorf("reading a job: %w", err)
 		}
-		if err := checkFormat(j.Format); err != nil {
+		if err := checkFormat(j.Format, format); err != nil {
 			return err
 		}
 		b := byAgent[j.Agent]

@@ -21,6 +21,8 @@ const (
 	maxInline = 96 << 10
 	// maxTail is the longest tail of a head that will be written again and again.
 	maxTail = 2 << 10
+	// maxOpening is the longest that is worth writing again, to start a skill a round trip sooner.
+	maxOpening = 8 << 10
 	// maxTaskBytes bounds a task's log, as a task is read into memory whole.
 	maxTaskBytes = 32 << 20
 
@@ -78,7 +80,7 @@ func (t *task) commit(ctx context.Context, next head, added *batch, write string
 	var frames []byte
 	if added != nil && len(added.entries) > 0 {
 		next.advance(added, write)
-		if frames, err = t.inlineFrames(ctx, added); err != nil {
+		if frames, err = t.storedFrames(ctx, added); err != nil {
 			return err
 		}
 		if len(next.Push) > 0 {
@@ -88,33 +90,39 @@ func (t *task) commit(ctx context.Context, next head, added *batch, write string
 		}
 	}
 
-	// A short task is just its head: the first write and the last take no page.
-	tail, pages := frames, t.pages
-	if len(t.tail) > 0 {
-		tail = bytes.Join([][]byte{t.tail, frames}, nil)
-	}
-	once := t.version == table.Absent && next.Run != nil || next.State.Terminal()
-	if len(tail) > maxTail && !once {
-		page := table.Item{
-			Key: t.key(t.id, pageKey(next.Seq)+nonce()), Version: table.AnyVersion, Format: format, Expires: t.expires,
-			Data: pack(linkFrame, []byte(next.Page), tail),
-		}
+	// A short task is just its head: the first write and the last take no page. But
+	// a large message takes one before a slow skill, so that it is paid for only once.
+	size, pages, tail := len(t.tail)+len(frames), t.pages, t.tail
+	opens := t.version == table.Absent && next.Run != nil && (next.Run.Unlisted || size <= maxOpening)
+	if size > maxTail && !opens && !next.State.Terminal() {
+		page := table.Item{Key: t.key(t.id, pageKey(next.Seq)+nonce()), Version: table.AnyVersion, Format: logFormat, Expires: t.expires}
+		page.Data, tail = itemData(linkFrame, []byte(next.Page), tail, frames)
 		if _, err := t.opts.Table.Put(ctx, page); err != nil {
 			return fmt.Errorf("writing a task's events: %w", err)
 		}
-		next.Page, pages, tail = page.Sort, append(slices.Clip(pages), tail), nil
+		next.Page, pages, tail, frames = page.Sort, append(slices.Clip(pages), tail), nil, nil
 	}
 
 	encoded, err := json.Marshal(&next)
 	if err != nil {
 		return err
 	}
-	version, err := t.opts.Table.Put(ctx, t.headItem(&next, pack(headFrame, encoded, tail)))
+	data, tail := itemData(headFrame, encoded, tail, frames)
+	version, err := t.opts.Table.Put(ctx, t.headItem(&next, data))
+	if errors.Is(err, table.ErrConflict) && next.Page != t.Page {
+		t.dropPage(ctx, next.Page)
+	}
 	if err != nil {
 		return fmt.Errorf("writing a task: %w", err)
 	}
 	t.head, t.version, t.pages, t.tail = next, version, pages, tail
 	return nil
+}
+
+// itemData returns a first frame followed by those of tail and added, and where those two are in it.
+func itemData(kind byte, first, tail, added []byte) (data, others []byte) {
+	data = bytes.Join([][]byte{appendTextFrame(nil, kind, first), tail, added}, nil)
+	return data, data[frameHeader+len(first):]
 }
 
 // advance accounts for new entries. A status among them sets the task's state.
@@ -142,12 +150,13 @@ func (h *head) advance(added *batch, write string) {
 	}
 }
 
-// inlineFrames returns what the table holds of a batch: all of it, or the name of a blob.
-func (t *task) inlineFrames(ctx context.Context, added *batch) ([]byte, error) {
-	if len(added.frames) <= maxInline {
-		return added.frames, nil
-	}
-	if added.stored == nil {
+// storedFrames returns what the table holds of a batch: all of it, or the name of a blob.
+func (t *task) storedFrames(ctx context.Context, added *batch) ([]byte, error) {
+	switch {
+	case added.stored != nil:
+	case len(added.frames) <= maxInline:
+		added.stored = compress(added.frames)
+	default:
 		name := nonce()
 		if err := t.opts.Blobs.Put(ctx, t.blobKey(name), added.frames); err != nil {
 			return nil, fmt.Errorf("writing a task's payload: %w", err)
@@ -158,7 +167,7 @@ func (t *task) inlineFrames(ctx context.Context, added *batch) ([]byte, error) {
 }
 
 func (t *task) headItem(h *head, data []byte) table.Item {
-	item := table.Item{Key: t.key(t.id, headSort), Version: t.version, Format: format, Expires: t.expires, Data: data}
+	item := table.Item{Key: t.key(t.id, headSort), Version: t.version, Format: logFormat, Expires: t.expires, Data: data}
 	if !h.Direct && h.FollowUp == "" && (h.Run == nil || !h.Run.Unlisted) {
 		listing := backend.Listing{
 			Agent: t.agent.ID, Owner: h.Owner, TaskID: t.id, ContextID: h.Context,
