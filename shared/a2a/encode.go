@@ -68,7 +68,11 @@ func (w *writer) strings(name string, values []string) {
 func (w *writer) time(name string, t time.Time) {
 	if !t.IsZero() {
 		w.key(name).text(`"`)
-		w.buf = append(t.UTC().AppendFormat(w.buf, "2006-01-02T15:04:05.000Z"), '"')
+		// RFC3339 has a fast path, which a layout with milliseconds has not.
+		w.buf = t.UTC().AppendFormat(w.buf, time.RFC3339)
+		zone := len(w.buf) - 1
+		w.buf = append(strconv.AppendInt(w.buf[:zone], int64(1000+t.Nanosecond()/1e6), 10), `Z"`...)
+		w.buf[zone] = '.' // in place of the thousand
 	}
 }
 

@@ -42,7 +42,7 @@ func (s *Stack) front(opts *gate.Options) error {
 		return err
 	}
 	backend := upstream.New(upstream.Options{
-		Server: server, Items: s.Platform.Table, Query: s.Platform.Table.Query, OnError: opts.Authorizer.Report,
+		Server: server, Items: s.Platform.Table, Index: s.Platform.Table, OnError: opts.Authorizer.Report,
 	})
 	opts.Backend, opts.Describe, opts.Forward = backend, server.Describe, backend.Forward
 	return nil

@@ -73,9 +73,15 @@ func contextDigest(contextID string) []byte {
 	return sum[:contextBytes]
 }
 
+// An Index is the part of a [table.Table] that lists read.
+type Index interface {
+	Query(ctx context.Context, query table.Query) iter.Seq2[table.Item, error]
+	Count(ctx context.Context, partition, from string) (int, error)
+}
+
 // A Lister answers ListTasks from the index.
 type Lister struct {
-	Query func(context.Context, table.Query) iter.Seq2[table.Item, error]
+	Index Index
 	Agent string
 	Now   func() time.Time
 	// Fetch reads a task of the page, and checks its owner, as the index may lag.
@@ -91,13 +97,24 @@ func (c *Call) Bare() bool {
 // List returns a page of the caller's tasks, latest status first.
 func (l Lister) List(ctx context.Context, call *Call) (*a2a.TaskList, error) {
 	list := &a2a.TaskList{PageSize: cmp.Or(call.PageSize, defaultPageSize)}
-	ids, err := l.page(ctx, call, list)
+	query := table.Query{Partition: listPartition(l.Agent, call.Owner), Index: true, Descending: true}
+	if !call.Filter.Since.IsZero() {
+		query.From = timeKey(call.Filter.Since)
+	}
+	ids, next, err := l.page(ctx, call, query, list)
 	if err != nil {
 		return nil, err
 	}
 	list.Tasks = make([]*a2a.Task, len(ids))
 	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(fetchers)
+	group.SetLimit(fetchers + 1)
+	if call.PageToken == "" && next != "" && !call.sifts() {
+		group.Go(func() error {
+			count, err := l.Index.Count(ctx, query.Partition, query.From)
+			list.TotalSize = max(list.TotalSize, count) // some may have gone since the page was read
+			return err
+		})
+	}
 	for i, id := range ids {
 		group.Go(func() (err error) {
 			list.Tasks[i], err = l.Fetch(ctx, call, id)
@@ -106,6 +123,9 @@ func (l Lister) List(ctx context.Context, call *Call) (*a2a.TaskList, error) {
 	}
 	if err := group.Wait(); err != nil {
 		return nil, err
+	}
+	if next != "" {
+		list.NextPageToken = l.cursor(call, append(binary.BigEndian.AppendUint32(nil, uint32(list.TotalSize)), next...))
 	}
 	list.Tasks = slices.DeleteFunc(list.Tasks, func(task *a2a.Task) bool { return task == nil })
 	slices.SortStableFunc(list.Tasks, func(a, b *a2a.Task) int {
@@ -122,35 +142,35 @@ func (l Lister) List(ctx context.Context, call *Call) (*a2a.TaskList, error) {
 	return list, nil
 }
 
-// page picks the page's tasks, and fills in list's total and cursor.
-func (l Lister) page(ctx context.Context, call *Call, list *a2a.TaskList) (ids []string, err error) {
-	query := table.Query{Partition: listPartition(l.Agent, call.Owner), Index: true, Descending: true}
-	if !call.Filter.Since.IsZero() {
-		query.From = timeKey(call.Filter.Since)
-	}
-	counting := call.PageToken == ""
-	if !counting {
+// sifts reports whether a list has a filter that only a reading of each entry can apply.
+func (c *Call) sifts() bool { return c.Filter.State != a2a.Unspecified || c.Filter.ContextID != "" }
+
+// page picks the page's tasks, and returns where the next begins if there are more. It
+// sets list's total: the cursor's, or else as many tasks as it came upon.
+func (l Lister) page(ctx context.Context, call *Call, query table.Query, list *a2a.TaskList) (ids []string, next string, err error) {
+	first := call.PageToken == ""
+	if !first {
 		if query.Before, list.TotalSize, err = l.readCursor(call); err != nil || query.Before <= query.From {
-			return nil, err
+			return nil, "", err
 		}
-		if call.Filter.State == a2a.Unspecified && call.Filter.ContextID == "" {
-			query.PageSize = list.PageSize + 1
-		}
+	}
+	if !call.sifts() {
+		query.PageSize = list.PageSize + 1
 	}
 
 	var last string
-	wanted, weight, more := l.filter(call), 0, false
-	for item, err := range l.Query(ctx, query) {
+	wanted, weight := l.filter(call), 0
+	for item, err := range l.Index.Query(ctx, query) {
 		if err != nil {
-			return nil, err
+			return nil, "", err
 		}
 		if len(item.Summary) != summaryBytes {
-			return nil, fmt.Errorf("the list entry %q has an unknown format", item.Index.Sort)
+			return nil, "", fmt.Errorf("the list entry %q has an unknown format", item.Index.Sort)
 		}
 		if !wanted(item.Summary) {
 			continue
 		}
-		if counting {
+		if first {
 			list.TotalSize++
 		}
 		if call.Bare() {
@@ -158,16 +178,13 @@ func (l Lister) page(ctx context.Context, call *Call, list *a2a.TaskList) (ids [
 		} else {
 			weight += 1 << item.Summary[1]
 		}
-		if more = more || len(ids) == list.PageSize || len(ids) > 0 && weight > pageBytes; !more {
+		if len(ids) == 0 || len(ids) < list.PageSize && weight <= pageBytes {
 			ids, last = append(ids, item.Index.Sort[timeDigits:]), item.Index.Sort
-		} else if !counting {
+		} else if next = last; !first || !call.sifts() {
 			break
 		}
 	}
-	if more {
-		list.NextPageToken = l.cursor(call, append(binary.BigEndian.AppendUint32(nil, uint32(list.TotalSize)), last...))
-	}
-	return ids, nil
+	return ids, next, nil
 }
 
 func (l Lister) filter(call *Call) func(summary []byte) bool {

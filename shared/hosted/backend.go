@@ -109,7 +109,7 @@ func (b *Backend) Serve(ctx context.Context, call *backend.Call) backend.Stream 
 	case call.Op.Sends():
 		return backend.Emit(func(emit emitter) error { return b.start(ctx, call, emit) })
 	case call.Op == a2a.ListTasks:
-		lister := backend.Lister{Query: b.opts.Table.Query, Agent: b.agent.ID, Now: b.now, Fetch: b.listed}
+		lister := backend.Lister{Index: b.opts.Table, Agent: b.agent.ID, Now: b.now, Fetch: b.listed}
 		return backend.Answer(func() (*a2a.TaskList, error) { return lister.List(ctx, call) })
 	default:
 		return backend.Fail(a2a.UnknownMethod(call.Method))

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -38,7 +39,8 @@ func (b *Backend) key(taskID, sort string) table.Key {
 	return table.Key{Partition: "run#task#" + b.agent.ID + "#" + taskID, Sort: sort}
 }
 
-func pageKey(end int) string { return fmt.Sprintf("%s%010d", pageSort, end) }
+// pageKey gives the number ten digits.
+func pageKey(end int) string { return pageSort + strconv.FormatInt(1e10+int64(end), 10)[1:] }
 
 // open reads a task, with as much of its log as historyLength messages are likely
 // to take; all of it for nil. It returns [a2a.NoTask] if there is none.
@@ -68,12 +70,13 @@ func (t *task) exists() bool { return t.version != table.Absent && t.FollowUp ==
 func (t *task) load(ctx context.Context) error { return t.loadAtMost(ctx, 0) }
 
 func (t *task) loadAtMost(ctx context.Context, items int) error {
-	fresh := task{Backend: t.Backend, id: t.id, from: t.from}
-	if err := fresh.readBack(ctx, table.Query{From: pageKey(t.from + 1), Before: conversationKey, PageSize: items}); err != nil {
-		return err
+	before := *t
+	*t = task{Backend: t.Backend, id: t.id, from: t.from}
+	err := t.readBack(ctx, table.Query{From: pageKey(t.from + 1), Before: conversationKey, PageSize: items})
+	if err != nil {
+		*t = before
 	}
-	*t = fresh
-	return nil
+	return err
 }
 
 // readBack takes in the items that query selects, last first, and stops after its

@@ -166,14 +166,17 @@ func (d *Directory) Veto(ctx context.Context, served *config.Agent, caller *iden
 	if err := r.fetch(wanted...); err != nil {
 		return err
 	}
-	if _, err := r.working(served.ID); err != nil {
-		return refusing(err, "AGENT_SUSPENDED", "This agent is suspended")
+	// A served agent is in gate.yaml, so only a stored record can stop it.
+	if r.items[wanted[0]] != nil || r.items[wanted[1]] != nil {
+		if _, err := r.working(served.ID); err != nil {
+			return refusing(err, "AGENT_SUSPENDED", "This agent is suspended")
+		}
 	}
 	if caller != nil && caller.Kind == identity.Foreign && caller.Issuer == d.opts.BaseURL {
 		_, _, err := r.delegated(caller.Delegation, "")
 		return denying(err)
 	}
-	if len(wanted) == 2 {
+	if len(wanted) == 2 || r.items[wanted[2]] == nil {
 		return nil
 	}
 	person, err := get[personRecord](r, wanted[2])

@@ -14,14 +14,12 @@ package upstream
 import (
 	"context"
 	"errors"
-	"iter"
 	"time"
 
 	"github.com/a2agate/a2agate/shared/a2a"
 	"github.com/a2agate/a2agate/shared/backend"
 	"github.com/a2agate/a2agate/shared/config"
 	"github.com/a2agate/a2agate/shared/identity"
-	"github.com/a2agate/a2agate/shared/platform/table"
 )
 
 // Options are what a [Backend] runs on.
@@ -29,8 +27,8 @@ type Options struct {
 	Server *Server
 	// Items keeps the owners.
 	Items backend.Items
-	// Query reads the index of Items. Without it there is no ListTasks.
-	Query func(context.Context, table.Query) iter.Seq2[table.Item, error]
+	// Index is that of Items. Without it there is no ListTasks.
+	Index backend.Index
 	// OnError is told of faults that do not fail a request.
 	OnError func(ctx context.Context, err error)
 }
@@ -73,10 +71,10 @@ func (b *Backend) Serve(ctx context.Context, call *backend.Call) backend.Stream 
 	switch {
 	case call.Op != a2a.ListTasks:
 		return b.relay(call, nil).answer(ctx)
-	case b.opts.Query == nil:
+	case b.opts.Index == nil:
 		return backend.Fail(a2a.Errorf(a2a.UnsupportedOperation, "This agent does not list tasks"))
 	}
-	lister := backend.Lister{Query: b.opts.Query, Agent: b.agent.ID, Now: b.now, Fetch: b.listed}
+	lister := backend.Lister{Index: b.opts.Index, Agent: b.agent.ID, Now: b.now, Fetch: b.listed}
 	return backend.Answer(func() (*a2a.TaskList, error) { return lister.List(ctx, call) })
 }
 

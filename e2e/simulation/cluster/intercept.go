@@ -56,6 +56,10 @@ func (t tableCalls) GetAll(ctx context.Context, keys []table.Key) ([]table.Item,
 	return intercepted(t.intercept, Read, func() ([]table.Item, error) { return t.Table.GetAll(ctx, keys) })
 }
 
+func (t tableCalls) Count(ctx context.Context, partition, from string) (int, error) {
+	return intercepted(t.intercept, Read, func() (int, error) { return t.Table.Count(ctx, partition, from) })
+}
+
 func (t tableCalls) Add(ctx context.Context, key table.Key, delta int64, expires time.Time) (int64, error) {
 	return intercepted(t.intercept, Count, func() (int64, error) { return t.Table.Add(ctx, key, delta, expires) })
 }

@@ -18,7 +18,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"iter"
 	"net/http"
 	"slices"
 	"strings"
@@ -34,7 +33,6 @@ import (
 	"github.com/a2agate/a2agate/shared/gate"
 	"github.com/a2agate/a2agate/shared/identity"
 	"github.com/a2agate/a2agate/shared/internal/publish"
-	"github.com/a2agate/a2agate/shared/platform/table"
 	"github.com/a2agate/a2agate/shared/platform/table/memtable"
 	"github.com/a2agate/a2agate/shared/policy"
 	"github.com/a2agate/a2agate/shared/push"
@@ -72,13 +70,9 @@ type Options struct {
 }
 
 // Owners is a store of small records: the Get and Put of a [table.Table], with
-// that contract. ListTasks works if it also has that interface's Query. If it has
-// its Add, rate limits are counted there, and otherwise in each process.
+// that contract. ListTasks works if it also has that interface's Query and Count. If it
+// has its Add, rate limits are counted there, and otherwise in each process.
 type Owners = backend.Items
-
-type querier interface {
-	Query(context.Context, table.Query) iter.Seq2[table.Item, error]
-}
 
 // Caller returns who is calling, given the context of a request that [Wrap]
 // passed on. For any other context it returns nil.
@@ -112,9 +106,7 @@ func Wrap(next http.Handler, opts Options) (http.Handler, error) {
 		Organization: opts.Organization, Agent: agent, Policies: opts.Policies, Resolver: opts.Resolver, Hooks: opts.Hooks,
 	})
 	stores := upstream.Options{Server: server, Items: opts.Owners, OnError: authorizer.Report}
-	if index, ok := opts.Owners.(querier); ok {
-		stores.Query = index.Query
-	}
+	stores.Index, _ = opts.Owners.(backend.Index)
 	counters, shared := opts.Owners.(ratelimit.Counters)
 	if !shared {
 		counters = memtable.New(time.Now)

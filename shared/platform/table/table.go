@@ -38,6 +38,8 @@ type Table interface {
 	// Query yields the items of one partition in order, fetching pages as the
 	// loop asks for them. The loop may call the table.
 	Query(ctx context.Context, query Query) iter.Seq2[Item, error]
+	// Count returns how many items the index has in a partition, from a sort key on.
+	Count(ctx context.Context, partition, from string) (int, error)
 	// Add adds delta to the counter at key and returns the sum. A counter
 	// starts at zero and is not an item; its key must not be used after expires.
 	Add(ctx context.Context, key Key, delta int64, expires time.Time) (int64, error)

@@ -3,7 +3,6 @@ package bolttable
 import (
 	"bytes"
 	"errors"
-	"iter"
 
 	"go.etcd.io/bbolt"
 	bolterrors "go.etcd.io/bbolt/errors"
@@ -18,10 +17,16 @@ const (
 )
 
 // A bucket is the table's keys in a write transaction, which keeps the values that it is given.
-type bucket struct{ root *bbolt.Bucket }
+type bucket struct {
+	root *bbolt.Bucket
+	// A new cursor allocates at each level of the tree, so there is one for Range and one for all else.
+	walker, finder *bbolt.Cursor
+}
+
+func newBucket(root *bbolt.Bucket) bucket { return bucket{root, root.Cursor(), root.Cursor()} }
 
 func (b bucket) Get(key []byte) []byte {
-	found, value := b.root.Cursor().Seek(key)
+	found, value := b.finder.Seek(key)
 	if !bytes.Equal(found, key) {
 		return nil
 	}
@@ -67,36 +72,34 @@ func (b bucket) Delete(key []byte) error {
 	return err
 }
 
-func (b bucket) Range(from, before []byte, descending bool) iter.Seq2[[]byte, []byte] {
-	return func(yield func(key, value []byte) bool) {
-		cursor, before := b.root.Cursor(), before
-		if !descending {
-			for key, value := cursor.Seek(from); key != nil && bytes.Compare(key, before) < 0 && yield(key, b.resolve(key, value)); {
-				key, value = cursor.Next()
-			}
+func (b bucket) Range(from, before []byte, descending bool, yield func(key, value []byte) bool) {
+	cursor := b.walker
+	if !descending {
+		for key, value := cursor.Seek(from); key != nil && bytes.Compare(key, before) < 0 && yield(key, b.resolve(key, value)); {
+			key, value = cursor.Next()
+		}
+		return
+	}
+	step := cursor.Prev
+	if key, _ := cursor.Seek(before); key == nil {
+		if step = cursor.Last; !b.hasAny(from, before) {
+			return // Last never returns if every page has been emptied.
+		}
+	}
+	for ; ; step = cursor.Prev {
+		key, value := step()
+		switch {
+		case key == nil && b.hasAny(from, before):
+			// Unlike Next, Prev stops at a page that this transaction has emptied.
+		case key == nil || bytes.Compare(key, from) < 0 || !yield(key, b.resolve(key, value)):
 			return
-		}
-		step := cursor.Prev
-		if key, _ := cursor.Seek(before); key == nil {
-			if step = cursor.Last; !b.hasAny(from, before) {
-				return // Last never returns if every page has been emptied.
-			}
-		}
-		for ; ; step = cursor.Prev {
-			key, value := step()
-			switch {
-			case key == nil && b.hasAny(from, before):
-				// Unlike Next, Prev stops at a page that this transaction has emptied.
-			case key == nil || bytes.Compare(key, from) < 0 || !yield(key, b.resolve(key, value)):
-				return
-			default:
-				before = key
-			}
+		default:
+			before = key
 		}
 	}
 }
 
 func (b bucket) hasAny(from, before []byte) bool {
-	key, _ := b.root.Cursor().Seek(from)
+	key, _ := b.finder.Seek(from)
 	return key != nil && bytes.Compare(key, before) < 0
 }

@@ -47,10 +47,9 @@ func (s *store) begin() (err error) {
 	if s.tx, err = s.db.Begin(true); err != nil {
 		return err
 	}
-	if s.root = s.tx.Bucket([]byte(rootBucket)); s.root == nil {
-		s.root, err = s.tx.CreateBucket([]byte(rootBucket))
-	}
+	root, err := s.tx.CreateBucketIfNotExists([]byte(rootBucket))
 	if err == nil {
+		s.bucket = newBucket(root)
 		err = s.replay(s.tx.ID())
 	}
 	if err != nil {

@@ -10,8 +10,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"iter"
-	"math"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -142,69 +140,6 @@ func (t *Table) Add(ctx context.Context, key table.Key, delta int64, expires tim
 	return readNumber(out.Attributes, attrCount)
 }
 
-// Query implements [table.Table].
-func (t *Table) Query(ctx context.Context, query table.Query) iter.Seq2[table.Item, error] {
-	return func(yield func(table.Item, error) bool) {
-		if err := query.Check(); err != nil {
-			yield(table.Item{}, err)
-			return
-		}
-		if query.Before != "" && query.From >= query.Before {
-			return
-		}
-		for pages := dynamodb.NewQueryPaginator(t.client, t.queryInput(query)); pages.HasMorePages(); {
-			page, err := pages.NextPage(ctx)
-			if err != nil {
-				yield(table.Item{}, fmt.Errorf("table: %w", err))
-				return
-			}
-			for _, stored := range page.Items {
-				item, err := t.decode(stored)
-				sort := item.Sort
-				if query.Index {
-					sort = item.Index.Sort
-				}
-				// BETWEEN includes its upper bound.
-				if errors.Is(err, table.ErrNotFound) || err == nil && sort == query.Before {
-					continue
-				}
-				if !yield(item, err) || err != nil {
-					return
-				}
-			}
-		}
-	}
-}
-
-func (t *Table) queryInput(query table.Query) *dynamodb.QueryInput {
-	in := &dynamodb.QueryInput{TableName: t.name, ScanIndexForward: new(!query.Descending), ConsistentRead: new(!query.Index)}
-	partition, sort := attrPartition, attrSort
-	if query.Index {
-		in.IndexName, partition, sort = new(IndexName), attrIndexPartition, attrIndexSort
-	}
-	condition, values := partition+" = :partition", attributes{":partition": text(query.Partition)}
-	limit := query.PageSize
-	switch {
-	case query.From != "" && query.Before != "":
-		condition += " AND " + sort + " BETWEEN :low AND :high"
-		values[":low"], values[":high"] = text(query.From), text(query.Before)
-		if query.Descending {
-			limit++ // The first item may be the upper bound.
-		}
-	case query.From != "":
-		condition += " AND " + sort + " >= :low"
-		values[":low"] = text(query.From)
-	case query.Before != "":
-		condition += " AND " + sort + " < :high"
-		values[":high"] = text(query.Before)
-	}
-	if query.PageSize > 0 && limit > 0 && limit <= math.MaxInt32 {
-		in.Limit = new(int32(limit))
-	}
-	in.KeyConditionExpression, in.ExpressionAttributeValues = &condition, values
-	return in
-}
-
 // condition holds when the item is at version, an expired item being absent.
 func (t *Table) condition(version table.Version) (expression string, names map[string]string, values attributes) {
 	names = map[string]string{"#ver": attrVersion, "#ttl": attrExpires}
@@ -213,7 +148,7 @@ func (t *Table) condition(version table.Version) (expression string, names map[s
 		return "attribute_not_exists(#ver) OR #ttl <= :now", names, values
 	}
 	values[":old"] = number(int64(version))
-	return "#ver = :old AND (attribute_not_exists(#ttl) OR #ttl > :now)", names, values
+	return "#ver = :old AND (" + unexpired + ")", names, values
 }
 
 // attempts watches the SDK's retries of one write. If an attempt may have been

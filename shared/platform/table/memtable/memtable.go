@@ -4,7 +4,6 @@ package memtable
 
 import (
 	"bytes"
-	"iter"
 	"math/rand/v2"
 	"sync"
 	"time"
@@ -67,25 +66,23 @@ func (t *treap) Delete(key []byte) error {
 	return nil
 }
 
-func (t *treap) Range(from, before []byte, descending bool) iter.Seq2[[]byte, []byte] {
-	return func(yield func(key, value []byte) bool) {
-		var walk func(*node) bool
-		walk = func(n *node) bool {
-			switch {
-			case n == nil:
-				return true
-			case bytes.Compare(n.key, from) < 0:
-				return walk(n.right)
-			case bytes.Compare(n.key, before) >= 0:
-				return walk(n.left)
-			case descending:
-				return walk(n.right) && yield(n.key, n.value) && walk(n.left)
-			default:
-				return walk(n.left) && yield(n.key, n.value) && walk(n.right)
-			}
+func (t *treap) Range(from, before []byte, descending bool, yield func(key, value []byte) bool) {
+	var walk func(*node) bool
+	walk = func(n *node) bool {
+		switch {
+		case n == nil:
+			return true
+		case bytes.Compare(n.key, from) < 0:
+			return walk(n.right)
+		case bytes.Compare(n.key, before) >= 0:
+			return walk(n.left)
+		case descending:
+			return walk(n.right) && yield(n.key, n.value) && walk(n.left)
+		default:
+			return walk(n.left) && yield(n.key, n.value) && walk(n.right)
 		}
-		walk(t.root)
 	}
+	walk(t.root)
 }
 
 // find returns the link that holds key, or a nil link.

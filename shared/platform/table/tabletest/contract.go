@@ -95,6 +95,13 @@ func (f *fixture) lists(query table.Query, want ...string) (items []table.Item) 
 	return items
 }
 
+func (f *fixture) counts(partition, from string, want int) {
+	f.Helper()
+	if got, err := f.table.Count(f.Context(), partition, from); got != want || err != nil {
+		f.Errorf("Count(%q, %q) = %d, %v; want %d", partition, from, got, err, want)
+	}
+}
+
 func roundTrip(f *fixture) {
 	want := item("é")
 	f.is("Get before Put", f.getErr(want.Key), table.ErrNotFound)
@@ -147,7 +154,9 @@ func expiry(f *fixture) {
 	f.now = brief.Expires.Add(-time.Millisecond)
 	f.is("create just before expiry", f.putErr(brief, table.Absent), table.ErrConflict)
 	brief = f.put(brief)
+	f.counts("list", "", 1)
 	f.now = brief.Expires
+	f.counts("list", "", 0)
 	f.is("Get", f.getErr(brief.Key), table.ErrNotFound)
 	f.is("Put", f.putErr(brief, brief.Version), table.ErrConflict)
 	f.is("Delete", f.table.Delete(f.Context(), brief.Key, brief.Version), table.ErrConflict)
@@ -169,6 +178,9 @@ func ranges(f *fixture) {
 	for _, bounds := range [][2]string{{"", ""}, {"bb", ""}, {"c", ""}, {"", "d"}, {"", "b\x00"}, {"b", "f"}, {"c", "e"}, {"d", "d"}, {"f", "b"}} {
 		from, before := bounds[0], bounds[1]
 		want := slices.DeleteFunc(slices.Clone(all), func(s string) bool { return s < from || before != "" && s >= before })
+		if before == "" {
+			f.counts("p", from, len(want))
+		}
 		for _, descending := range []bool{false, true} {
 			for _, size := range []int{0, 2} {
 				f.lists(table.Query{Partition: "p", From: from, Before: before, Descending: descending, PageSize: size}, want...)

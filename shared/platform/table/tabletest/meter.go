@@ -128,6 +128,17 @@ func (m *Meter) Query(ctx context.Context, query table.Query) iter.Seq2[table.It
 	}
 }
 
+// Count implements [table.Table]. It costs what the query would.
+func (m *Meter) Count(ctx context.Context, partition, from string) (count int, _ error) {
+	for _, err := range m.Query(ctx, table.Query{Partition: partition, From: from, Index: true}) {
+		if err != nil {
+			return 0, err
+		}
+		count++
+	}
+	return count, nil
+}
+
 func (m *Meter) page(query table.Query, next func() (table.Item, error, bool)) (page []table.Item, more bool, _ error) {
 	defer m.request()()
 	price, size := 1.0, 0

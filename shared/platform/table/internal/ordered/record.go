@@ -64,28 +64,34 @@ func decode(record []byte) (table.Item, error) {
 	if len(record) < headerSize {
 		return table.Item{}, errCorrupt
 	}
-	var fields [fieldCount][]byte
-	rest := record[headerSize:]
-	for i := range fields {
-		if len(rest) < 4 || uint64(binary.BigEndian.Uint32(rest)) > uint64(len(rest)-4) {
+	var ends [fieldCount]int
+	at := headerSize
+	for i := range ends {
+		if len(record)-at < 4 || uint64(binary.BigEndian.Uint32(record[at:])) > uint64(len(record)-at-4) {
 			return table.Item{}, errCorrupt
 		}
-		end := 4 + binary.BigEndian.Uint32(rest)
-		fields[i], rest = rest[4:end], rest[end:]
+		at += 4 + int(binary.BigEndian.Uint32(record[at:]))
+		ends[i] = at
 	}
+	keys := string(record[:ends[3]]) // one allocation for all four
 	return table.Item{
 		Version: table.Version(binary.BigEndian.Uint64(record)),
 		Expires: expiryOf(record),
 		Format:  int(binary.BigEndian.Uint64(record[16:])),
-		Key:     table.Key{Partition: string(fields[0]), Sort: string(fields[1])},
-		Index:   table.Key{Partition: string(fields[2]), Sort: string(fields[3])},
-		Summary: fields[4],
-		Data:    rest,
+		Key:     table.Key{Partition: keys[headerSize+4 : ends[0]], Sort: keys[ends[0]+4 : ends[1]]},
+		Index:   table.Key{Partition: keys[ends[1]+4 : ends[2]], Sort: keys[ends[2]+4:]},
+		Summary: record[ends[3]+4 : at],
+		Data:    record[at:],
 	}, nil
 }
 
 func expiryOf(record []byte) time.Time {
 	return time.Unix(int64(binary.BigEndian.Uint64(record[8:])), 0).UTC()
+}
+
+// expired tells without decoding a record.
+func expired(record []byte, now time.Time) bool {
+	return len(record) >= headerSize && table.Item{Expires: expiryOf(record)}.Expired(now)
 }
 
 // detach copies what decode left pointing into the store.

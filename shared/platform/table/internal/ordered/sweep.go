@@ -3,8 +3,6 @@ package ordered
 import (
 	"bytes"
 	"math"
-
-	"github.com/a2agate/a2agate/shared/platform/table"
 )
 
 // Writes take turns to look for expired records, faster than they can add
@@ -26,23 +24,21 @@ func Sweep(t *Table) error {
 func (t *Table) sweep(m Map, limit int) error {
 	now, from := t.now(), t.sweepFrom
 	t.sweepFrom = nil
-	expired := map[string]table.Item{}
-	for key, record := range m.Range(from, []byte{indexSpace}, false) {
+	var found [][]byte
+	m.Range(from, []byte{indexSpace}, false, func(key, record []byte) bool {
 		if limit--; limit < 0 {
 			t.sweepFrom = bytes.Clone(key)
-			break
+		} else if expired(record, now) {
+			found = append(found, bytes.Clone(key))
 		}
-		if len(record) >= headerSize && !(table.Item{Expires: expiryOf(record)}).Expired(now) {
-			continue
+		return limit >= 0
+	})
+	for _, key := range found {
+		item, err := decode(m.Get(key))
+		if err == nil {
+			err = remove(m, key, item)
 		}
-		item, err := decode(record)
 		if err != nil {
-			return err
-		}
-		expired[string(key)] = item
-	}
-	for key, item := range expired {
-		if err := remove(m, []byte(key), item); err != nil {
 			return err
 		}
 	}

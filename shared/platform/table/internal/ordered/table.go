@@ -2,11 +2,9 @@
 package ordered
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/binary"
-	"iter"
 	"time"
 
 	"github.com/a2agate/a2agate/shared/platform/table"
@@ -25,8 +23,8 @@ type Map interface {
 	Get(key []byte) []byte
 	Put(key, value []byte) error
 	Delete(key []byte) error
-	// Range yields the entries with from <= key < before. The loop must not write.
-	Range(from, before []byte, descending bool) iter.Seq2[[]byte, []byte]
+	// Range yields the entries with from <= key < before. Meanwhile only Get may be called.
+	Range(from, before []byte, descending bool, yield func(key, value []byte) bool)
 }
 
 // A Table is a [table.Table] in a [Store].
@@ -127,75 +125,6 @@ func (t *Table) Add(ctx context.Context, key table.Key, delta int64, expires tim
 		return 0, err
 	}
 	return sum, nil
-}
-
-// Query implements [table.Table]. No transaction is open while the loop runs.
-func (t *Table) Query(ctx context.Context, query table.Query) iter.Seq2[table.Item, error] {
-	return func(yield func(table.Item, error) bool) {
-		invalid := query.Check()
-		for rest := spanOf(query); rest != nil; {
-			var page []table.Item
-			err := ready(ctx, invalid)
-			if err == nil {
-				page, rest, err = t.page(query, *rest)
-			}
-			if err != nil {
-				yield(table.Item{}, err)
-				return
-			}
-			for _, item := range page {
-				if !yield(item, nil) {
-					return
-				}
-			}
-		}
-	}
-}
-
-type span struct{ from, before []byte }
-
-func spanOf(query table.Query) *span {
-	bound := func(sort string) []byte {
-		key := table.Key{Partition: query.Partition, Sort: sort}
-		if query.Index {
-			return indexBound(key)
-		}
-		return storeKey(itemSpace, key)
-	}
-	if query.Before == "" {
-		query.Before = "\xff" // above all UTF-8
-	}
-	return &span{bound(query.From), bound(query.Before)}
-}
-
-const maxPageBytes = 1 << 20
-
-// page reads the first items of s, and returns what is left of s, if anything.
-func (t *Table) page(query table.Query, s span) (items []table.Item, rest *span, err error) {
-	now, size := t.now(), 0
-	err = t.store.View(func(m Map) error {
-		for key, record := range m.Range(s.from, s.before, query.Descending) {
-			item, err := decode(record)
-			if err != nil {
-				return err
-			}
-			if item.Expired(now) {
-				continue
-			}
-			items = append(items, detach(item))
-			if size += len(record); size < maxPageBytes && len(items) != query.PageSize {
-				continue
-			}
-			if query.Descending {
-				rest = &span{s.from, bytes.Clone(key)}
-			} else {
-				rest = &span{append(bytes.Clone(key), 0), s.before}
-			}
-			break
-		}
-		return nil
-	})
-	return items, rest, err
 }
 
 // load returns what is stored at key, even if it has expired, and the version
