@@ -87,10 +87,10 @@ func checkBody(body []byte) *Error {
 	if bytes.HasPrefix(body, []byte("\xef\xbb\xbf")) {
 		return Errorf(ParseError, "Invalid JSON: it starts with a byte order mark; save it as UTF-8 without one")
 	}
-	if deeperThan(body, maxDepth) {
+	switch tooDeep, tooWide := outgrows(body, maxDepth); {
+	case tooDeep:
 		return Errorf(InvalidRequest, "The request is nested more than %d deep", maxDepth)
-	}
-	if tooWide(body) {
+	case tooWide:
 		return Errorf(InvalidRequest, "The request has an object of more than %d members; send it as an array or a file", MaxItems)
 	}
 	return nil
@@ -196,8 +196,8 @@ func (req *Request) AppendRPC(dst []byte, version Version, tenant string) []byte
 // result refers to body. The server's own refusal is returned as refusal, and
 // err says that body is not an answer at all.
 func ParseAnswer(body []byte, op Op, version Version) (result Result, refusal *Error, err error) {
-	if tooWide(body) {
-		return nil, nil, Errorf(InvalidAgentResponse, "the response has an object of more than %d members", MaxItems)
+	if tooDeep, tooWide := outgrows(body, MaxItems); tooDeep || tooWide {
+		return nil, nil, Errorf(InvalidAgentResponse, "the response has more than %d members in an object, or levels of nesting", MaxItems)
 	}
 	r := newReader(body, "")
 	defer r.release()

@@ -26,47 +26,32 @@ func punctuation(text []byte) iter.Seq[byte] {
 	}
 }
 
-// deeperThan reports whether JSON text nests more than limit objects and arrays.
-func deeperThan(text []byte, limit int) bool {
-	if bytes.Count(text, []byte{'{'})+bytes.Count(text, []byte{'['}) <= limit {
-		return false
+// outgrows reports whether JSON text nests more than depth objects and arrays, or else
+// whether an object, with the members so far of the objects around it, has more than
+// [MaxItems] members. A reader keeps all of those names, to find duplicates.
+func outgrows(text []byte, depth int) (tooDeep, tooWide bool) {
+	count := func(c byte) int { return bytes.Count(text, []byte{c}) }
+	if count('{')+count('[') <= depth && (len(text) <= MaxItems || count(':') <= MaxItems) {
+		return false, false
 	}
-	depth := 0
+	around, names := make([]int, 0, maxDepth), 0
 	for c := range punctuation(text) {
 		switch c {
+		case ':':
+			if names++; names > MaxItems {
+				return false, true
+			}
 		case '{', '[':
-			if depth++; depth > limit {
-				return true
+			if around = append(around, names); len(around) > depth {
+				return true, false
 			}
 		case '}', ']':
-			depth--
+			if last := len(around) - 1; last >= 0 {
+				names, around = around[last], around[:last]
+			}
 		}
 	}
-	return false
-}
-
-// tooWide reports whether an object, with the members so far of the objects around
-// it, has more than [MaxItems] members. A reader keeps all of those names, to find duplicates.
-func tooWide(text []byte) bool {
-	if bytes.Count(text, []byte{':'}) <= MaxItems {
-		return false
-	}
-	var around []int
-	names := 0
-	for c := range punctuation(text) {
-		switch {
-		case c == ':':
-			names++
-		case c == '{':
-			around = append(around, names)
-		case c == '}' && len(around) > 0:
-			names, around = around[len(around)-1], around[:len(around)-1]
-		}
-		if names > MaxItems || len(around) > MaxItems {
-			return true
-		}
-	}
-	return false
+	return false, false
 }
 
 // TooManyValues reports whether the objects and arrays of valid JSON hold more than

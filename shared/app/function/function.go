@@ -69,7 +69,9 @@ func load() (_ *Env, err error) {
 		return nil, errors.New("PUBLIC_URL is not set; it is the base of every card and token")
 	}
 	// The SDK would wait for ever, and a task's lease would run out meanwhile.
-	client := awshttp.NewBuildableClient().WithTimeout(8 * time.Second)
+	client := awshttp.NewBuildableClient().WithTimeout(8 * time.Second).WithTransportOptions(func(t *http.Transport) {
+		t.MaxIdleConnsPerHost = 32 // A list reads 25 tasks at once, and each new connection costs a TLS handshake.
+	})
 	env.AWS, err = awsconfig.LoadDefaultConfig(context.Background(), awsconfig.WithHTTPClient(client))
 	return env, err
 }
