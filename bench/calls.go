@@ -146,6 +146,16 @@ func (c *client) list(after string, size int) reply {
 	return page
 }
 
+const completedOnly = `"status":"TASK_STATE_COMPLETED"`
+
+// listing returns what reads the first page of a list that has total tasks.
+func (c *client) listing(filter string, total int) func() {
+	return func() {
+		page := c.decode(c.rpc("ListTasks", "{"+filter+"}"))
+		expect(len(page.Tasks) == 50 && page.TotalSize == total, "a page has %d tasks of %d, and not 50 of %d", len(page.Tasks), page.TotalSize, total)
+	}
+}
+
 // chunks calls seen with the text of each chunk of a stream, as it arrives. The
 // stream must complete its task.
 func (c *client) chunks(stream io.Reader, opened func(task reply), seen func(text string)) {
@@ -172,6 +182,15 @@ func (c *client) counting(n int) func() {
 			expect(text == strconv.Itoa(got), "chunk %d is %q", got, text)
 		})
 		expect(got == n, "the stream had %d chunks and not %d", got, n)
+	}
+}
+
+// streamingBack returns what streams a message, and checks its echo.
+func (c *client) streamingBack(p payload) func() {
+	return func() {
+		var echo string
+		c.chunks(bytes.NewReader(c.rpc("SendStreamingMessage", c.message(p))), nil, func(text string) { echo += text })
+		expect(echo == p.parts[0].Text, "the stream's artifact is not the input")
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 	"strconv"
 	"strings"
@@ -42,7 +43,7 @@ func (a attributes) key() table.Key { return table.Key{Partition: a["pk"].S, Sor
 type dynamoRequest struct {
 	Key, Item, ExclusiveStartKey, ExpressionAttributeValues attributes
 	RequestItems                                            map[string]struct{ Keys []attributes }
-	ConditionExpression, IndexName                          string
+	ConditionExpression, IndexName, Select                  string
 	ScanIndexForward                                        bool
 	Limit                                                   int
 }
@@ -50,6 +51,7 @@ type dynamoRequest struct {
 type dynamoAnswer struct {
 	Item, LastEvaluatedKey attributes              `json:",omitempty"`
 	Items                  []attributes            `json:",omitempty"`
+	Count                  int                     `json:",omitzero"`
 	Responses              map[string][]attributes `json:",omitempty"`
 }
 
@@ -93,7 +95,7 @@ func (d *dynamo) answer(ctx context.Context, operation string, in dynamoRequest)
 		}
 	case operation == "PutItem":
 		err = d.put(ctx, in)
-	case operation == "Query" && in.IndexName == "":
+	case operation == "Query":
 		return d.query(ctx, in)
 	default:
 		err = fmt.Errorf("the stand-in does not do this %s", operation)
@@ -130,8 +132,12 @@ func (d *dynamo) put(ctx context.Context, in dynamoRequest) error {
 func (d *dynamo) query(ctx context.Context, in dynamoRequest) (out dynamoAnswer, _ error) {
 	bounds, size := in.ExpressionAttributeValues, 0
 	query := table.Query{Partition: bounds[":partition"].S, From: bounds[":low"].S, Before: bounds[":high"].S, PageSize: in.Limit}
-	query.Descending = !in.ScanIndexForward
-	if last := in.ExclusiveStartKey["sk"].S; last != "" && query.Descending {
+	query.Descending, query.Index = !in.ScanIndexForward, in.IndexName != ""
+	last := in.ExclusiveStartKey["sk"].S
+	if query.Index {
+		last = in.ExclusiveStartKey["isk"].S
+	}
+	if last != "" && query.Descending {
 		query.Before = last
 	} else if last != "" {
 		query.From = last + "\x00"
@@ -140,10 +146,19 @@ func (d *dynamo) query(ctx context.Context, in dynamoRequest) (out dynamoAnswer,
 		if err != nil {
 			return out, err
 		}
-		a := d.stored[item.Key]
-		out.Items, size = append(out.Items, a), size+item.Size()
-		if len(out.Items) == in.Limit || size >= 1<<20 {
+		a := maps.Clone(d.stored[item.Key])
+		if query.Index {
+			delete(a, "data")
+			delete(a, "ver")
+		}
+		if out.Count++; in.Select != "COUNT" {
+			out.Items = append(out.Items, a)
+		}
+		if size += item.Size(); out.Count == in.Limit || size >= 1<<20 {
 			out.LastEvaluatedKey = attributes{"pk": a["pk"], "sk": a["sk"]}
+			if query.Index {
+				out.LastEvaluatedKey["ipk"], out.LastEvaluatedKey["isk"] = a["ipk"], a["isk"]
+			}
 			break
 		}
 	}

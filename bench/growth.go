@@ -74,9 +74,9 @@ func (b *bench) dimensions() []dimension {
 			}
 			return s
 		}, []job{
-			asAlice("first page", false, func(c *client, n int) func() {
-				return func() { expect(c.list("", 50).TotalSize == n, "totalSize is not %d", n) }
-			}),
+			// A first page has an exact totalSize, so its job is to count them all.
+			asAlice("first page, which counts them", true, func(c *client, n int) func() { return c.listing("", n) }),
+			asAlice("first page of one status, which counts them", true, func(c *client, n int) func() { return c.listing(completedOnly, n) }),
 			asAlice("second page", false, func(c *client, _ int) func() {
 				after := c.list("", 50).Next
 				return func() { c.list(after, 50) }

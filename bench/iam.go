@@ -28,8 +28,9 @@ func (b *bench) verifyingCard(gate *server) side {
 func (b *bench) iamFeatures(gate *server) []feature {
 	const audience = "https://calendar.example.com"
 	ctx, small, alice := b.ctx, prose(200), iamapi.NewClient(gate.url, b.issuer.person("alice"))
+	abroad := b.dev(b.product("cmd/a2agate"), project{config: fmt.Sprintf("trustedIssuers: {%q: %q}\n", gate.url, gate.url+app.JWKSPath) + configHead + triage})
 	register := func(id string) string {
-		must(alice.RegisterAgent(ctx, iamapi.NewAgent{ID: id, Registration: iamapi.Registration{Delegable: true, TokenAudiences: []string{audience}, Groups: []string{"support"}, URL: audience}}))
+		must(alice.RegisterAgent(ctx, iamapi.NewAgent{ID: id, Registration: iamapi.Registration{Delegable: true, TokenAudiences: []string{audience, abroad.url}, Groups: []string{"support"}, URL: audience}}))
 		return must(alice.CreateKey(ctx, id, iamapi.NewKey{})).Secret
 	}
 	key := register("assistant")
@@ -44,10 +45,13 @@ func (b *bench) iamFeatures(gate *server) []feature {
 	}
 	session, _ := assume(alice)
 	delegated := b.client(gate.url, session.Credential)
-	issue := func() string {
+	for range 50 { // for the activity
+		delegated.echo(small)
+	}
+	issue := func(audience string) string {
 		return must(session.IssueToken(ctx, iamapi.NewToken{Audience: audience, Scopes: scopes[:1], ExpiresInSeconds: 600})).Token
 	}
-	token, verifier := issue(), must(delegation.NewVerifier(delegation.Options{TrustedIssuers: trusting(gate)}))
+	token, verifier := issue(audience), must(delegation.NewVerifier(delegation.Options{TrustedIssuers: trusting(gate)}))
 	signing := func(p payload) side {
 		unsigned := iamapi.Card{Card: fmt.Appendf(nil, `{"name":"Assistant","url":%q,"notes":%s}`, audience, p.v10)}
 		return gate.doing(func() { contains(must(alice.SignCard(ctx, "assistant", unsigned)).Card, `"signatures"`) })
@@ -58,8 +62,18 @@ func (b *bench) iamFeatures(gate *server) []feature {
 		{"Send as an OAuth client", gate.doing(b.client(gate.url, must(b.issuer.Client("batch", "", []string{"triage"}, time.Hour))).echoing(small))},
 		{"Send with an agent's key", gate.doing(b.client(gate.url, key).echoing(small))},
 		{"Send in a delegated session", gate.doing(delegated.echoing(small))},
+		{"Send with another deployment's token", abroad.doing(b.client(abroad.url, issue(abroad.url)).echoing(small))},
 		{"IAM: who am I", gate.doing(func() { expect(must(alice.Me(ctx)).Subject == "alice", "the caller is not alice") })},
-		{"IAM: list agents", gate.doing(func() { expect(len(must(alice.Agents(ctx))) == 4, "the list lacks an agent") })},
+		{"IAM: list agents", gate.doing(func() { expect(len(must(alice.Agents(ctx))) == 5, "the list lacks an agent") })},
+		{"IAM: change, suspend and resume an agent", gate.doing(func() {
+			must(alice.UpdateAgent(ctx, "researcher", iamapi.AgentChange{Model: new(rand.Text())}))
+			expect(must(alice.SuspendAgent(ctx, "researcher")).Suspended && !must(alice.ResumeAgent(ctx, "researcher")).Suspended, "the agent did not change")
+		})},
+		{"IAM: disable and enable a person", gate.doing(func() {
+			expect(must(alice.DisablePerson(ctx, "erin")).Disabled && !must(alice.EnablePerson(ctx, "erin")).Disabled, "the person did not change")
+		})},
+		{"IAM: list delegations", gate.doing(func() { expect(len(must(alice.Delegations(ctx))) == 1, "alice has not one delegation") })},
+		{"IAM: read a page of activity", gate.doing(func() { expect(len(must(alice.Activity(ctx, "")).Items) > 0, "nothing was noted") })},
 		{"IAM: make and revoke a key", gate.doing(func() {
 			check(alice.RevokeKey(ctx, "assistant", must(alice.CreateKey(ctx, "assistant", iamapi.NewKey{})).ID))
 		})},
@@ -77,7 +91,7 @@ func (b *bench) iamFeatures(gate *server) []feature {
 			must(alice.ApproveConfirmation(ctx, held[0].ID))
 			delegated.decode(delegated.do(http.StatusOK, http.MethodPost, "/a2a", request)).in("COMPLETED")
 		})},
-		{"IAM: issue a delegation token", gate.doing(func() { expect(delegation.IsToken(issue()), "that is no delegation token") })},
+		{"IAM: issue a delegation token", gate.doing(func() { expect(delegation.IsToken(issue(audience)), "that is no delegation token") })},
 		{"IAM: sign a card, 700 B", signing(awkward(700))},
 		{"IAM: sign a card, 100 kB", signing(awkward(100_000))},
 		{"Verify a card", b.verifyingCard(gate)},

@@ -45,6 +45,7 @@ func metered(aws *cloud, do func()) usage {
 
 func (b *bench) lambda() {
 	b.warm()
+	b.longLists()
 	b.cold()
 	b.footprint()
 }
@@ -67,6 +68,7 @@ func (b *bench) warm() {
 		{"100 chunks", 0.1, 0.1, func(c *client) func() { return c.counting(100) }},
 		{"GetTask", 0, 0, func(c *client) func() { return c.getting(prose(200)) }},
 		{"SendMessage, 64 KiB", 0, 0, func(c *client) func() { return c.echoing(prose(64 << 10)) }},
+		{"A stream, 64 KiB", 0, 0, func(c *client) func() { return c.streamingBack(prose(64 << 10)) }},
 	} {
 		if !b.wants(row.name) {
 			continue
@@ -89,6 +91,30 @@ func (b *bench) warm() {
 	}
 	table.end()
 	b.cost(bills)
+}
+
+func (b *bench) longLists() {
+	if !b.wants("Long lists") {
+		return
+	}
+	defer b.scope()()
+	aws, small, tasks := b.cloud(0, 0), prose(200), b.sized(10_000, 300)
+	f := b.start(b.product("functions/rpc"), aws)
+	for range tasks {
+		f.echo(small)
+	}
+	table := b.sheet("Lambda, a long list (simulated)", fmt.Sprintf("A page of 50 of one owner's %d tasks, with the stand-ins' delay off.", tasks),
+		"Page", "The function's CPU, ms", "Calls", "New connections", "Read units")
+	defer table.end()
+	second := f.list("", 50).Next
+	for _, row := range []feature{
+		{"The first", f.doing(f.listing("", tasks))},
+		{"The first, of one status", f.doing(f.listing(completedOnly, tasks))},
+		{"The second", f.doing(func() { f.list(second, 50) })},
+	} {
+		cost, used := b.race("Long lists "+row.name, row.side)[0], metered(aws, row.do)
+		table.row(row.name, cost.times(1e-3), used.calls, used.connections, used.reads)
+	}
 }
 
 func (b *bench) cold() {

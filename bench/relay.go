@@ -16,9 +16,9 @@ import (
 const configHead = "organization: {id: acme, name: Acme}\npolicy: policy.cedar\nagents:\n"
 
 // fronting is an entry of gate.yaml for an agent in front of the server at url.
-func fronting(url string) string {
-	return fmt.Sprintf("  - {id: front, sponsor: alice, message: {action: 'triage:use'}, unlistedSkills: message, "+
-		"upstream: {url: '%s/a2a', protocol: '1.0', streaming: true}}\n", url)
+func fronting(id, url, protocol string) string {
+	return fmt.Sprintf("  - {id: %s, sponsor: alice, message: {action: 'triage:use'}, unlistedSkills: message, "+
+		"upstream: {url: '%s/a2a', protocol: '%s', streaming: true}}\n", id, url, protocol)
 }
 
 const (
@@ -30,7 +30,7 @@ func (b *bench) relay() {
 	product, peer := b.product("cmd/a2agate"), b.binary("bench/gopeer")
 	b.pin()
 	upstream := b.serve(freeAddress(), nil, peer)
-	front := project{config: configHead + fronting(upstream.url), policy: supportMayDo}
+	front := project{config: configHead + fronting("front", upstream.url, "1.0"), policy: supportMayDo}
 	gate := b.dev(product, front)
 	direct, gated := b.alice(upstream.url), b.alice(gate.url+frontPath)
 

@@ -4,6 +4,7 @@ import (
 	"crypto/md5"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"runtime"
@@ -19,7 +20,7 @@ import (
 
 // usage is what a function asked of AWS.
 type usage struct {
-	calls int
+	calls, connections int
 	// trips is the longest chain of calls of which each began after the last had ended.
 	trips                      int
 	reads, writes              float64
@@ -53,7 +54,13 @@ func (b *bench) cloud(delay, s3Delay time.Duration) *cloud {
 			c.dynamo.ServeHTTP(w, r)
 		}
 	})
-	web := httptest.NewServer(c.delayed(mux))
+	web := httptest.NewUnstartedServer(c.delayed(mux))
+	web.Config.ConnState = func(_ net.Conn, state http.ConnState) {
+		if state == http.StateNew {
+			c.count(func(u *usage) { u.connections++ })
+		}
+	}
+	web.Start()
 	c.url = web.URL
 	b.cleanup(web.Close)
 	// A call that sleeps in the kernel holds its processor for a while.

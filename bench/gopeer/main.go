@@ -3,6 +3,7 @@
 //
 // It serves LISTEN from memory, or under Lambda keeps its tasks in DynamoDB.
 // Without PUBLIC_KEY it checks no token, as an upstream behind a gate does not.
+// With PROTOCOL=0.3 it speaks that version.
 package main
 
 import (
@@ -17,6 +18,7 @@ import (
 	"time"
 
 	"github.com/a2aproject/a2a-go/v2/a2a"
+	"github.com/a2aproject/a2a-go/v2/a2acompat/a2av0"
 	"github.com/a2aproject/a2a-go/v2/a2asrv"
 	"github.com/a2aproject/a2a-go/v2/a2asrv/taskstore"
 	"github.com/aws/aws-sdk-go-v2/config"
@@ -52,7 +54,11 @@ func handler(tasks taskstore.Store) http.Handler {
 				jwt.WithIssuer(os.Getenv("ISSUER")), jwt.WithAudience(os.Getenv("AUDIENCE"))),
 		}))
 	}
-	return a2asrv.NewJSONRPCHandler(a2asrv.NewHandler(a2asrv.AgentExecutorFunc(execute), options...))
+	agent := a2asrv.NewHandler(a2asrv.AgentExecutorFunc(execute), options...)
+	if os.Getenv("PROTOCOL") == "0.3" {
+		return a2av0.NewJSONRPCHandler(agent)
+	}
+	return a2asrv.NewJSONRPCHandler(agent)
 }
 
 type authenticator struct {

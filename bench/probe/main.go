@@ -1,10 +1,12 @@
 // Command probe is the a2agate command, or under Lambda the rpc function, with a
 // window for the benchmark. At the address PROBE it serves /start and /stop for a
-// CPU profile, and /heap. SKILLS adds that many copies of the sample's echo.
+// CPU profile, and /heap. SKILLS adds that many copies of the sample's echo, and
+// the skill text/rewrite echoes a text in a part of its own making.
 package main
 
 import (
 	"bytes"
+	"context"
 	"fmt"
 	"log"
 	"net/http"
@@ -16,6 +18,7 @@ import (
 	"github.com/a2agate/a2agate/agent"
 	"github.com/a2agate/a2agate/cli"
 	"github.com/a2agate/a2agate/shared/app/rpcfn"
+	"github.com/a2agate/a2agate/shared/hosted"
 )
 
 func main() {
@@ -39,6 +42,9 @@ func main() {
 	go func() { log.Fatal(http.ListenAndServe(os.Getenv("PROBE"), mux)) }()
 
 	project := agent.Project()
+	project.Skills["text/rewrite"] = hosted.Func(func(_ context.Context, call *hosted.Call, _ hosted.None) (string, error) {
+		return call.Message.Parts[0].Text(), nil
+	})
 	copies, _ := strconv.Atoi(os.Getenv("SKILLS"))
 	for n := range copies {
 		project.Skills[fmt.Sprint("copy/", n)] = project.Skills["text/echo"]
