@@ -77,10 +77,10 @@ func (d *dynamo) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 func (d *dynamo) answer(ctx context.Context, operation string, in dynamoRequest) (out dynamoAnswer, err error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	switch {
-	case operation == "GetItem":
+	switch operation {
+	case "GetItem":
 		out.Item, err = d.get(ctx, in.Key)
-	case operation == "BatchGetItem":
+	case "BatchGetItem":
 		out.Responses = map[string][]attributes{}
 		for name, wanted := range in.RequestItems {
 			for _, key := range wanted.Keys {
@@ -93,9 +93,9 @@ func (d *dynamo) answer(ctx context.Context, operation string, in dynamoRequest)
 				}
 			}
 		}
-	case operation == "PutItem":
+	case "PutItem":
 		err = d.put(ctx, in)
-	case operation == "Query":
+	case "Query":
 		return d.query(ctx, in)
 	default:
 		err = fmt.Errorf("the stand-in does not do this %s", operation)
