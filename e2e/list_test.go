@@ -3,6 +3,7 @@ package e2e_test
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -52,6 +53,7 @@ func TestListTasksFilters(t *testing.T) {
 		if !slices.Equal(listed(page), ids) {
 			t.Errorf("{%s} lists %v, want %v", filter, listed(page), ids)
 		}
+		want(t, alice.Call("ListTasks", "{"+strings.TrimPrefix(filter+`,"pageSize":1`, ",")+"}"), "result.totalSize", fmt.Sprint(len(ids)))
 	}
 	want(t, alice.Call("ListTasks", `{}`), "result.tasks.0.artifacts", "", "result.tasks.0.history.#", "1")
 	want(t, alice.Call("ListTasks", `{"includeArtifacts":true}`), "result.tasks.0.artifacts.#", "1", "result.tasks.1.artifacts", "[]")

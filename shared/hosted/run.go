@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"runtime/debug"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -284,6 +285,10 @@ func (r *run) store(ctx context.Context, last *entry) error {
 		for _, e := range entries {
 			r.emit(e.event)
 		}
+	}
+	// Whoever follows the task reads it from the start to find what was passed: once a turn is enough.
+	if slices.ContainsFunc(added.entries, func(e entry) bool { return e.passed != nil }) {
+		r.given = nil
 	}
 	r.pending, r.sent = batch{}, 0
 	r.skipRead()

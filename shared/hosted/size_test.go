@@ -68,6 +68,14 @@ func TestCostIsLinearInSize(t *testing.T) {
 		}},
 		"chunks at once":     {10_000, chunks(0)},
 		"chunks 20 ms apart": {10_000, chunks(20)},
+		"parts passed on to a subscriber": {80, func(r *rig, n int) {
+			r.code = passOn(nil)
+			r.Work(r.a.Worker)
+			send := withTexts(gatetest.Message("count", `{}`), slices.Repeat([]string{noise(5000)}, n)...)
+			if got := r.subscribe(r.b, r.call("SendMessage", configured(send, immediately)).Get("result.task.id"), 1000); len(got) <= n {
+				r.Errorf("%d events came", len(got))
+			}
+		}},
 		"turns": {turns, func(r *rig, n int) {
 			var id string
 			for range n {

@@ -76,17 +76,34 @@ func (s *store) commit() error {
 	return err
 }
 
-func (s *store) View(f func(ordered.Map) error) error { return s.Update(f) }
-
-func (s *store) Update(f func(ordered.Map) error) (err error) {
+// View reads even if a commit fails, as on a full disk: the journal has it all.
+func (s *store) View(f func(ordered.Map) error) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.tx != nil && (s.calls >= commitCalls || len(s.journal) >= commitBytes) {
-		err = s.commit()
+	_ = s.commitIfDue()
+	return s.run(f)
+}
+
+func (s *store) Update(f func(ordered.Map) error) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if err := s.commitIfDue(); err != nil {
+		return err
 	}
-	if err == nil {
-		err = s.begin()
+	return s.run(f)
+}
+
+// commitIfDue counts reads too, since a transaction keeps every bucket that it has opened.
+func (s *store) commitIfDue() error {
+	if s.tx == nil || s.calls < commitCalls && len(s.journal) < commitBytes {
+		return nil
 	}
+	return s.commit()
+}
+
+// run keeps all of f's changes, or none.
+func (s *store) run(f func(ordered.Map) error) error {
+	err := s.begin()
 	if err != nil {
 		return err
 	}

@@ -2,6 +2,7 @@ package dynamotable_test
 
 import (
 	"errors"
+	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"sync/atomic"
@@ -15,6 +16,37 @@ import (
 
 func TestContract(t *testing.T) {
 	tabletest.Contract(t, func(t *testing.T, now func() time.Time) table.Table { return dynamotest.New(t, now) })
+}
+
+func TestExpiredItemsAreNotReadAFewAtATime(t *testing.T) {
+	var requests atomic.Int64
+	now := time.Now()
+	items := dynamotest.New(t, func() time.Time { return now }, func(next http.Handler) http.Handler {
+		return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			requests.Add(1)
+			next.ServeHTTP(w, r)
+		})
+	})
+	for n := range 40 {
+		item := table.Item{Key: table.Key{Partition: "p", Sort: fmt.Sprint(100 + n)}, Format: 1}
+		if n%39 != 0 {
+			item.Expires = now.Add(time.Minute)
+		}
+		if _, err := items.Put(t.Context(), item); err != nil {
+			t.Fatal(err)
+		}
+	}
+	now = now.Add(time.Hour)
+	requests.Store(0)
+	found := 0
+	for _, err := range items.Query(t.Context(), table.Query{Partition: "p", PageSize: 2}) {
+		if found++; err != nil {
+			t.Fatal(err)
+		}
+	}
+	if found != 2 || requests.Load() > 2 {
+		t.Errorf("%d requests found %d items", requests.Load(), found)
+	}
 }
 
 func TestRetriedWritesNeverReportAFalseConflict(t *testing.T) {

@@ -23,8 +23,8 @@ func (t *Table) Query(ctx context.Context, query table.Query) iter.Seq2[table.It
 		if query.Before != "" && query.From >= query.Before {
 			return
 		}
-		for pages := dynamodb.NewQueryPaginator(t.client, t.queryInput(query)); pages.HasMorePages(); {
-			page, err := pages.NextPage(ctx)
+		for in := t.queryInput(query); ; {
+			page, err := t.client.Query(ctx, in)
 			if err != nil {
 				yield(table.Item{}, fmt.Errorf("table: %w", err))
 				return
@@ -35,13 +35,16 @@ func (t *Table) Query(ctx context.Context, query table.Query) iter.Seq2[table.It
 				if query.Index {
 					sort = item.Index.Sort
 				}
-				// BETWEEN includes its upper bound.
-				if errors.Is(err, table.ErrNotFound) || err == nil && sort == query.Before {
-					continue
-				}
-				if !yield(item, err) || err != nil {
+				switch {
+				case errors.Is(err, table.ErrNotFound):
+					in.Limit = nil // Expired items count towards it, and there may be many more.
+				case err == nil && sort == query.Before: // BETWEEN includes its upper bound.
+				case !yield(item, err) || err != nil:
 					return
 				}
+			}
+			if in.ExclusiveStartKey = page.LastEvaluatedKey; len(in.ExclusiveStartKey) == 0 {
+				return
 			}
 		}
 	}
