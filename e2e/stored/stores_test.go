@@ -191,6 +191,7 @@ func useAWS(platform *app.Platform, dynamo http.Handler, objects *sync.Map) {
 		}
 	})
 	endpoint, dummy := new("http://127.0.0.1"), credentials.NewStaticCredentialsProvider("test", "test", "")
+	platform.MaxInline = 0
 	platform.Table = dynamotable.New(dynamodb.New(dynamodb.Options{
 		Region: "us-east-1", BaseEndpoint: endpoint, Credentials: dummy, HTTPClient: &http.Client{Transport: inProcess{dynamo}},
 	}), "stored", time.Now)

@@ -74,7 +74,7 @@ func (s *Stack) host(authorizer *policy.Authorizer, sender *push.Sender) (*hoste
 	agent := authorizer.Agent()
 	return hosted.New(hosted.Options{
 		Agent: agent, Skills: s.Project.Skills,
-		Table: s.Platform.Table, Blobs: s.Platform.Blobs, Queue: s.Platform.Queue,
+		Table: s.Platform.Table, Blobs: s.Platform.Blobs, Queue: s.Platform.Queue, MaxInline: s.Platform.MaxInline,
 		Push: sender.Send, OnError: authorizer.Report, Lease: s.Platform.Lease, Now: s.Platform.Now,
 		Recheck: func(ctx context.Context, caller *identity.Caller, skill string, request *a2a.Request) (*a2a.Error, error) {
 			current, err := s.directory.Current(ctx, agent, caller)

@@ -79,6 +79,8 @@ type Platform struct {
 
 	// Lease and Heartbeat replace the defaults of tasks and streams.
 	Lease, Heartbeat time.Duration
+	// MaxInline lowers the size above which a write goes to Blobs, where those are quick.
+	MaxInline int
 }
 
 // A LocalIssuer is an issuer whose keys need no fetching.

@@ -28,6 +28,8 @@ type Options struct {
 	Table  table.Table
 	Blobs  blob.Store
 	Queue  queue.Queue
+	// MaxInline is the most bytes of one write that go to Table and not to Blobs; by default, and at most, 96 KiB.
+	MaxInline int
 	// Recheck decides a message again before the worker runs it. It returns the
 	// refusal, if any; an error means that it could not tell.
 	Recheck func(ctx context.Context, caller *identity.Caller, skill string, request *a2a.Request) (*a2a.Error, error)
@@ -66,6 +68,7 @@ func New(opts Options) (*Backend, error) {
 		listed[skill.ID] = code
 	}
 	opts.Skills, opts.Lease = listed, cmp.Or(opts.Lease, 30*time.Second)
+	opts.MaxInline = min(cmp.Or(opts.MaxInline, maxInline), maxInline)
 	if opts.Now == nil {
 		opts.Now = time.Now
 	}

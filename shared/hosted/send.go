@@ -124,7 +124,7 @@ func (t *task) accept(ctx context.Context, p *plan, v *view, emit emitter) error
 		return a2a.Errorf(a2a.UnsupportedOperation, "The task has reached its limit of %d MiB; start a new one", maxTaskBytes>>20)
 	}
 	// Only the task's own items can be taken back, so anything more waits to be cleared.
-	if run == nil || run.Caller != nil || call.Push != nil || call.Counted && len(added.frames) > maxInline {
+	if run == nil || run.Caller != nil || call.Push != nil || call.Counted && len(added.frames) > t.opts.MaxInline {
 		if err := call.Cleared(); err != nil {
 			return err
 		}

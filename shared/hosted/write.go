@@ -17,7 +17,7 @@ import (
 )
 
 const (
-	// maxInline is the largest batch that stays in the table. A head holds two at most.
+	// maxInline is the largest batch that may stay in the table. A head holds two at most.
 	maxInline = 96 << 10
 	// maxTail is the longest tail of a head that will be written again and again.
 	maxTail = 2 << 10
@@ -154,7 +154,7 @@ func (h *head) advance(added *batch, write string) {
 func (t *task) storedFrames(ctx context.Context, added *batch) ([]byte, error) {
 	switch {
 	case added.stored != nil:
-	case len(added.frames) <= maxInline:
+	case len(added.frames) <= t.opts.MaxInline:
 		added.stored = compress(added.frames)
 	default:
 		name := nonce()

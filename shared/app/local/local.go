@@ -54,6 +54,7 @@ func Open(dir string, now func() time.Time) (*Data, error) {
 	work := localqueue.New(table, now)
 	return &Data{Issuer: issuer, Closer: table, queue: work, Platform: app.Platform{
 		Getenv: os.LookupEnv, Now: now, Local: issuer, Table: table, Blobs: blobs, Queue: work, Signer: signer,
+		MaxInline: 32 << 10, // From there on a file costs less than compressing into the table.
 	}}, nil
 }
 

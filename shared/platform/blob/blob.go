@@ -11,7 +11,7 @@ import (
 // ErrNotFound means that no blob has the key.
 var ErrNotFound = errors.New("blob: no such blob")
 
-// A Store holds blobs, each written once.
+// A Store holds blobs, each written once, and read only after its Put has succeeded.
 type Store interface {
 	// Put stores data, at least until key.Expires. It does not keep data.
 	Put(ctx context.Context, key Key, data []byte) error

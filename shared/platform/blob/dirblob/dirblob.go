@@ -44,7 +44,7 @@ func Open(dir string, now func() time.Time) (*Store, error) {
 	return s, nil
 }
 
-// Put implements [blob.Store]. A reader sees the whole blob or none of it.
+// Put implements [blob.Store].
 func (s *Store) Put(ctx context.Context, key blob.Key, data []byte) error {
 	now := s.now()
 	if err := errors.Join(key.CheckPut(now), ctx.Err()); err != nil {
@@ -55,17 +55,9 @@ func (s *Store) Put(ctx context.Context, key blob.Key, data []byte) error {
 			slog.WarnContext(ctx, "expired blobs were not deleted", "error", err)
 		}
 	}
-	// A draft left by a crash is swept like the blob it was meant to be.
-	draft, err := os.CreateTemp(s.dir, fmt.Sprintf("%d-draft*%s", key.Expires.Unix(), suffix))
-	if err != nil {
+	// What a failed write leaves is never read, and is swept like the blob it was meant to be.
+	if err := os.WriteFile(s.path(key), data, 0o600); err != nil {
 		return fmt.Errorf("blob: %w", err)
-	}
-	_, err = draft.Write(data)
-	if err = errors.Join(err, draft.Close()); err == nil {
-		err = os.Rename(draft.Name(), s.path(key))
-	}
-	if err != nil {
-		return fmt.Errorf("blob: %w", errors.Join(err, os.Remove(draft.Name())))
 	}
 	return nil
 }
