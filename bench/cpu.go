@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"math"
 	"net/http"
 	"strings"
@@ -23,40 +24,46 @@ func (b *bench) cpu() {
 	rows := []struct {
 		name   string
 		target float64
-		work   func(*client) func()
+		// slow says that one request takes a peer much of a round.
+		slow bool
+		work func(*client) func()
 	}{
-		{"SendMessage, 200 B", 3, sending(prose(200))},
-		{"GetTask", 3, func(c *client) func() { return c.getting(prose(200)) }},
-		{"64 KiB text", 4, sending(prose(64 << 10))},
-		{"64 KiB data part", 25, sending(values(valuesIn64KiB))},
-		{"1,000 streamed chunks", 10, func(c *client) func() { return c.counting(1000) }},
-		{"1 MiB text", 5, sending(prose(1 << 20))},
+		{"SendMessage, 200 B", 3, false, sending(prose(200))},
+		{"GetTask", 3, false, func(c *client) func() { return c.getting(prose(200)) }},
+		{"64 KiB text", 4, false, sending(prose(64 << 10))},
+		{"64 KiB data part", 25, true, sending(values(valuesIn64KiB))},
+		{"1,000 streamed chunks", 10, true, func(c *client) func() { return c.counting(1000) }},
+		{"1 MiB text", 5, true, sending(prose(1 << 20))},
 	}
-	table := b.sheet("CPU per request", "Microseconds of user and kernel time, with each server on one core and one request at a time from another core. "+
+	table := b.sheet("CPU per request", "Microseconds of user and kernel time, with each server on one core and, unless stated, one request at a time from another core. "+
 		"All check an ES256 token; a2agate remembers a verified one, and the peers (golang-jwt, jose) do not. "+
 		"a2agate writes to bbolt and files, and an audit line to /dev/null; the peers write to memory and log nothing. Node.js is "+strings.TrimSpace(b.command(nil, "node", "--version"))+".",
 		"Request", "a2agate", "a2a-go 2.7.0", "a2a-js 1.3.0", "Cheaper than the better peer by", "Target")
 	defer table.end()
 	for _, row := range rows {
-		for _, tokens := range []string{"reused", "fresh"} {
-			name := row.name + ", " + tokens + " token"
+		measure := func(how string, target float64, on func(*server) side) {
+			name, verdict := row.name+", "+how, ""
 			if !b.wants(name) {
-				continue
+				return
 			}
-			var sides []side
-			for _, s := range servers {
-				c := b.alice(s.url)
-				if tokens == "fresh" {
-					c.token = func() string { return b.issuer.person("alice") }
-				}
-				sides = append(sides, s.doing(row.work(c)))
+			if target > 0 && !row.slow {
+				defer b.closely()()
 			}
-			cost := b.race(name, sides...)
-			ratio, verdict := cost[1].with(cost[2], math.Min).over(cost[0]), ""
-			if tokens == "reused" {
-				verdict = b.atLeast(ratio.median(), row.target)
+			cost := b.race(name, on(servers[0]), on(servers[1]), on(servers[2]))
+			ratio := cost[1].with(cost[2], math.Min).over(cost[0])
+			if target > 0 {
+				verdict = b.atLeast(ratio.median(), target)
 			}
 			table.row(name, cost[0], cost[1], cost[2], ratio, verdict)
+		}
+		measure("reused token", row.target, func(s *server) side { return s.doing(row.work(b.alice(s.url))) })
+		measure("fresh token", 0, func(s *server) side {
+			c := b.alice(s.url)
+			c.token = func() string { return b.issuer.person("alice") }
+			return s.doing(row.work(c))
+		})
+		if !row.slow {
+			measure(fmt.Sprintf("reused token, %d at once", crowdSize), 0, func(s *server) side { return b.crowding(s, row.work) })
 		}
 	}
 }

@@ -146,6 +146,7 @@ func (b *bench) cold() {
 		b.client(b.listen(address, trust, node...).url, token).echo(small)
 		return time.Since(began)
 	})
+	defer b.closely()()
 	took := b.race("Cold start", ours, floor, js)
 	table := b.sheet("Lambda, process start to first answer (simulated)", fmt.Sprintf("Milliseconds, with the stand-ins' delay off. a2agate makes %d calls and the bare handler %d. "+
 		"a2a-js makes none and loads no AWS SDK, which favours it.", metered(aws, ours.do).calls, metered(aws, floor.do).calls),

@@ -91,7 +91,7 @@ func run(ctx context.Context, args []string, out io.Writer) (err error) {
 	defer b.scope()()
 	began := time.Now()
 	b.prepare()
-	b.say("# a2agate benchmark\n\n%s, %d cores, %s/%s, %s, load %.4s at the start. Medians of %d rounds [least–greatest]. Nothing here ran on AWS.",
+	b.say("# a2agate benchmark\n\n%s, %d cores, %s/%s, %s, load %.4s at the start. Medians of %d rounds, or thrice that for the closest targets [least–greatest]. Nothing here ran on AWS.",
 		procField("/proc/cpuinfo", "model name"), len(b.cores), runtime.GOOS, runtime.GOARCH, runtime.Version(), must(os.ReadFile("/proc/loadavg")), b.rounds)
 	for _, name := range names {
 		end := b.scope()
@@ -123,7 +123,7 @@ func (b *bench) sized(full, quick int) int {
 	return full
 }
 
-// A failure is the panic that ends a run. Only run's own goroutine may raise one.
+// A failure is the panic that ends a run. Another goroutine must hand its own to run's.
 type failure struct{ error }
 
 func check(err error) {

@@ -16,6 +16,8 @@ type side struct {
 	do func()
 	// clock is what do is charged by: a process's CPU time, or time spent waiting.
 	clock func() time.Duration
+	// requests is how many do makes, if not one.
+	requests int
 	// most bounds the requests of a round, where repeating them changes the job.
 	most int
 	// probe is the address at which the side can be profiled, if it can.
@@ -55,6 +57,12 @@ func (b *bench) race(row string, sides ...side) []series {
 	return results
 }
 
+// closely triples the rounds until its result is called, for a target that noise could decide.
+func (b *bench) closely() (end func()) {
+	b.rounds *= 3
+	return func() { b.rounds /= 3 }
+}
+
 func (b *bench) batch(s side, span time.Duration) float64 {
 	before, began, n := s.clock(), time.Now(), 0
 	for n == 0 || n < cmp.Or(s.most, mostInRound) && time.Since(began) < span {
@@ -63,7 +71,7 @@ func (b *bench) batch(s side, span time.Duration) float64 {
 		n++
 	}
 	time.Sleep(2 * time.Millisecond) // A server may still be tidying up.
-	return micros(s.clock()-before) / float64(n)
+	return micros(s.clock()-before) / float64(n*cmp.Or(s.requests, 1))
 }
 
 func micros(d time.Duration) float64 { return float64(d) / float64(time.Microsecond) }
