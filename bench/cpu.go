@@ -11,6 +11,8 @@ import (
 func (b *bench) cpu() {
 	product, goPeer, jsPeer := b.product("cmd/a2agate"), b.binary("bench/gopeer"), b.jsPeer()
 	b.pin()
+	b.touching = b.touch
+	b.cleanup(func() { b.touching = false })
 	trust := b.issuer.trust(b.issuer.Config().URL)
 	servers := []*server{b.dev(product, project{}), b.serve(freeAddress(), trust, goPeer), b.serve(freeAddress(), trust, jsPeer...)}
 	for _, s := range servers {
