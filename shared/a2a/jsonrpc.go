@@ -235,14 +235,9 @@ func (r *reader) result(op Op, version Version) Result {
 		if version == V1 {
 			return r.event()
 		}
-		// The kind may come last, and says how to read the rest.
-		value := r.value()
-		kind, _ := String(Member(value, "kind"))
-		inner := newReader(value, "")
-		defer inner.release()
-		event := inner.eventOf(kind)
-		r.err = cmp.Or(r.err, inner.err)
-		return event
+		// The kind says how to read the rest, and may come last, so look ahead for it.
+		kind, _ := String(Member(bytes.TrimLeft(r.dec.UnreadBuffer(), ": \t\r\n"), "kind"))
+		return r.eventOf(kind)
 	case GetTask, CancelTask:
 		return r.task()
 	case CreatePushConfig, GetPushConfig:

@@ -8,8 +8,8 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-// Members yields the members of a valid JSON object without decoding their
-// values, and nothing for any other value.
+// Members yields the members of a JSON object without decoding their values, and
+// nothing for any other value. It stops at the object's end, or at a fault in it.
 func Members(object jsontext.Value) iter.Seq2[string, jsontext.Value] {
 	return func(yield func(string, jsontext.Value) bool) {
 		if object.Kind() != '{' {
@@ -26,7 +26,7 @@ func Members(object jsontext.Value) iter.Seq2[string, jsontext.Value] {
 	}
 }
 
-// Member returns one member of a valid JSON object, or nil.
+// Member returns one of the [Members] of a JSON object, or nil.
 func Member(object jsontext.Value, name string) jsontext.Value {
 	if !bytes.Contains(object, []byte(name)) && bytes.IndexByte(object, '\\') < 0 {
 		return nil

@@ -27,9 +27,13 @@ func TestAnAnswersItemsAreBounded(t *testing.T) {
 		{"a wider one", `{"data":` + object(most) + `}`, true},
 		{"colons in a text", `{"text":"\"` + strings.Repeat(":", 2*most) + `"}`, false},
 	} {
-		body := `{"result":{"message":{"parts":[` + c.parts + `]}}}`
-		if _, _, err := a2a.ParseAnswer([]byte(body), a2a.SendMessage, a2a.V1); (err != nil) != c.refused {
-			t.Errorf("%s: got %v", c.name, err)
+		for version, body := range map[a2a.Version]string{
+			a2a.V1:  `{"result":{"message":{"parts":[` + c.parts + `]}}}`,
+			a2a.V03: `{"result":{"kind":"message","parts":[` + c.parts + `]}}`,
+		} {
+			if _, _, err := a2a.ParseAnswer([]byte(body), a2a.SendMessage, version); (err != nil) != c.refused {
+				t.Errorf("%s in %s: got %v", c.name, version, err)
+			}
 		}
 	}
 }

@@ -78,6 +78,25 @@ func TestEventsSurviveTranslation(t *testing.T) {
 	}
 }
 
+func TestAnOldEventsKindMayStandAnywhere(t *testing.T) {
+	const parts = `"parts":[{"kind":"text","text":"kind"}]`
+	for body, readable := range map[string]bool{
+		`{"result":{"kind":"message",` + parts + `}}`:                       true,
+		"{\"result\" \r\n:\t {" + parts + `, "kind" : "message"} , "id":1}`: true,
+		`{"result":{` + parts + `,"\u006bind":"message"}}`:                  true,
+		`{"result":{` + parts + `},"kind":"message"}`:                       false,
+		`{"result":{"kind":"message",` + parts + `,"kind":"task"}}`:         false,
+		`{"result":{"kind":"message",` + parts:                              false,
+		`{"result"::{"kind":"message",` + parts + `}}`:                      false,
+		`{"result":[{"kind":"message",` + parts + `}]}`:                     false,
+	} {
+		result, _, err := a2a.ParseAnswer([]byte(body), a2a.SendMessage, a2a.V03)
+		if message, ok := result.(*a2a.Message); (err == nil) != readable || readable && (!ok || len(message.Parts) != 1) {
+			t.Errorf("%s: got %v, %v", body, result, err)
+		}
+	}
+}
+
 func TestErrorsSurviveTranslation(t *testing.T) {
 	const details = `[{"@type":"type.googleapis.com/google.rpc.ErrorInfo","domain":"a2a-protocol.org","reason":"WHY","metadata":{"confirmationId":"c"}}]`
 	failure := &a2a.Error{Code: a2a.ConfirmationRequested, Message: "No", Reason: "WHY", Metadata: map[string]string{"confirmationId": "c"}}
@@ -110,6 +129,22 @@ func TestWhatIsNotAnAnswerIsAnError(t *testing.T) {
 			}
 		}
 	}
+}
+
+func FuzzParseOldAnswer(f *testing.F) {
+	f.Add([]byte(`{"result":` + messageV03 + `}`))
+	f.Add([]byte(`{"result" : {"id":"t","status":{"state":"working"},"kind":"task"},"id":1}`))
+	f.Fuzz(func(t *testing.T, body []byte) {
+		result, refusal, err := a2a.ParseAnswer(body, a2a.SendMessage, a2a.V03)
+		if err != nil || refusal != nil {
+			return
+		}
+		written := a2a.AppendEvent(nil, a2a.V03, result.(a2a.Event))
+		given, _ := a2a.String(a2a.Member(a2a.Member(body, "result"), "kind"))
+		if !jsontext.Value(body).IsValid() || !jsontext.Value(written).IsValid() || given == "" {
+			t.Fatalf("%s was read as %s", body, written)
+		}
+	})
 }
 
 func FuzzParseEvent(f *testing.F) {
