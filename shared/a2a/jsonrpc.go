@@ -289,6 +289,7 @@ func (e *Error) readDetails(data jsontext.Value) {
 	if data.Kind() == '[' {
 		r := newReader(data, "")
 		defer r.release()
+		r.room = MaxItems // Any more are ignored.
 		for _, detail := range list(r, math.MaxInt, r.value) {
 			if Member(detail, "reason") != nil {
 				data, metadata = detail, Member(detail, "metadata")

@@ -38,6 +38,15 @@ func TestAnAnswersItemsAreBounded(t *testing.T) {
 	}
 }
 
+func TestAnErrorsDetailsAreReadUpToTheLimit(t *testing.T) {
+	for before, want := range map[int]string{a2a.MaxItems - 1: "WHY", 2 * a2a.MaxItems: ""} {
+		body := `{"error":{"code":-32602,"message":"No","data":[` + strings.Repeat("0,", before) + `{"reason":"WHY"}]}}`
+		if _, refusal, err := a2a.ParseAnswer([]byte(body), a2a.SendMessage, a2a.V1); err != nil || refusal.Code != a2a.InvalidParams || refusal.Reason != want {
+			t.Errorf("after %d details: got %+v, %v", before, refusal, err)
+		}
+	}
+}
+
 func TestValuesAreCountedExactly(t *testing.T) {
 	for _, value := range []string{"0", `"a,[b"`, "{ }", "[]"} {
 		for _, n := range []int{a2a.MaxItems, a2a.MaxItems + 1} {
