@@ -4,6 +4,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"testing"
 )
@@ -132,6 +133,28 @@ func TestDevReloadsAndKeepsItsTasks(t *testing.T) {
 	u.run(1, "send", "Hello", "--as", "bob").says(`--agent`)
 	running.await(`12345`)
 	must(t, running.cmd.Wait())
+}
+
+func TestDevKeepsALargeMessageInAFileWhenKilled(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	server, _ := u.dev()
+	texts := map[string]string{}
+	for files, size := range []int{31 << 10, 33 << 10} {
+		text := strings.Repeat("a", size) + "z"
+		texts[u.run(0, asAlice("send", text)...).find(`(?i)task ([0-9a-z_-]+)`)] = text
+		if found, _ := filepath.Glob(filepath.Join(u.dir, ".a2agate", "blobs", "*")); len(found) != files {
+			t.Errorf("after %d bytes there are %d files", size, len(found))
+		}
+	}
+	must(t, server.cmd.Process.Kill())
+	_ = server.cmd.Wait()
+	u.dev()
+	for task, text := range texts {
+		if !strings.Contains(u.run(0, asAlice("tasks", "get", task)...).stdout, text) {
+			t.Errorf("the text of %d bytes is not whole", len(text))
+		}
+	}
 }
 
 func TestDevPrintsJSON(t *testing.T) {
