@@ -26,7 +26,7 @@ func (b *bench) cpu() {
 	rows := []struct {
 		name   string
 		target float64
-		// slow says that one request takes a peer much of a round.
+		// slow says that one request takes a peer much of a round, so a crowd would take too long.
 		slow bool
 		work func(*client) func()
 	}{
@@ -39,7 +39,8 @@ func (b *bench) cpu() {
 	}
 	table := b.sheet("CPU per request", "Microseconds of user and kernel time, with each server on one core and, unless stated, one request at a time from another core. "+
 		"All check an ES256 token; a2agate remembers a verified one, and the peers (golang-jwt, jose) do not. "+
-		"a2agate writes to bbolt and files, and an audit line to /dev/null; the peers write to memory and log nothing. Node.js is "+strings.TrimSpace(b.command(nil, "node", "--version"))+".",
+		"a2agate writes to bbolt and files, and an audit line to /dev/null; the peers write to memory and log nothing. "+
+		fmt.Sprintf("Node.js is %s. Measured with -touch=%t.", strings.TrimSpace(b.command(nil, "node", "--version")), b.touch),
 		"Request", "a2agate", "a2a-go 2.7.0", "a2a-js 1.3.0", "Cheaper than the better peer by", "Target")
 	defer table.end()
 	for _, row := range rows {
@@ -48,7 +49,7 @@ func (b *bench) cpu() {
 			if !b.wants(name) {
 				return
 			}
-			if target > 0 && !row.slow {
+			if target > 0 {
 				defer b.closely()()
 			}
 			cost := b.race(name, on(servers[0]), on(servers[1]), on(servers[2]))

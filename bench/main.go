@@ -94,7 +94,7 @@ func run(ctx context.Context, args []string, out io.Writer) (err error) {
 	defer b.scope()()
 	began := time.Now()
 	b.prepare()
-	b.say("# a2agate benchmark\n\n%s, %d cores, %s/%s, %s, load %.4s at the start. Medians of %d rounds, or thrice that for the closest targets [least–greatest]. Nothing here ran on AWS.",
+	b.say("# a2agate benchmark\n\n%s, %d cores, %s/%s, %s, load %.4s at the start. Medians of %d rounds, or thrice that for the CPU targets and the start [least–greatest]. Nothing here ran on AWS.",
 		procField("/proc/cpuinfo", "model name"), len(b.cores), runtime.GOOS, runtime.GOARCH, runtime.Version(), must(os.ReadFile("/proc/loadavg")), b.rounds)
 	for _, name := range names {
 		end := b.scope()
