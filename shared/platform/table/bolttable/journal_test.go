@@ -148,3 +148,36 @@ func TestDeletingTheFileStartsAgain(t *testing.T) {
 		path = killed(t, path)
 	}
 }
+
+// A table in long use opens its files anew now and then. Taking its folder away shows when.
+func TestNothingIsLostWhenTheFilesAreOpenedAnew(t *testing.T) {
+	dir := filepath.Join(t.TempDir(), "data")
+	must(t, os.Mkdir(dir, 0o700))
+	path := filepath.Join(dir, "db")
+	items, memory := open(t, path, time.Now), memtable.New(time.Now)
+	must(t, os.Rename(dir, dir+"-away"))
+	for n := 0; ; n++ {
+		if n%1000 == 0 {
+			put(t, items, fmt.Sprint(n%70_000), fmt.Appendf(nil, "%-900d", n))
+			put(t, memory, fmt.Sprint(n%70_000), fmt.Appendf(nil, "%-900d", n))
+		}
+		if _, err := items.Get(t.Context(), table.Key{Partition: "p", Sort: "0"}); errors.Is(err, os.ErrNotExist) {
+			break
+		} else if err != nil || n > 300_000 {
+			t.Fatalf("after %d reads: %v", n, err)
+		}
+	}
+	must(t, os.Rename(dir+"-away", dir))
+	put(t, items, "later", nil)
+	put(t, memory, "later", nil)
+	want := contents(t, memory, table.Query{})
+	for name, after := range map[string]table.Table{"in use": items, "killed": open(t, killed(t, path), time.Now)} {
+		if got := contents(t, after, table.Query{}); !slices.Equal(got, want) {
+			t.Errorf("%s, it has %v, want %v", name, got, want)
+		}
+	}
+	must(t, items.Close())
+	if _, err := items.Get(t.Context(), table.Key{Partition: "p", Sort: "0"}); !errors.Is(err, os.ErrClosed) {
+		t.Errorf("a closed table answered %v", err)
+	}
+}

@@ -16,13 +16,18 @@ const (
 	commitBytes = 1 << 20
 )
 
+// The files are opened anew after this many commits. bbolt remembers each page that
+// it has reused until it is closed, so memory would otherwise grow with the file.
+const reopenCommits = 256
+
 // A store keeps one bbolt transaction open for many calls, since a commit rewrites
 // every page from the root down. Until then a write is one record of the journal.
 type store struct {
+	mu sync.Mutex
+	// path is empty once the table is closed. Until then a nil db is opened when it is needed.
+	path string
 	db   *bbolt.DB
 	file *os.File
-
-	mu sync.Mutex
 	// tx, unless nil, is the last commit with the journal applied.
 	tx *bbolt.Tx
 	recorder
@@ -43,6 +48,11 @@ func (s *store) settle() error {
 func (s *store) begin() (err error) {
 	if s.tx != nil {
 		return nil
+	}
+	if s.db == nil {
+		if err := s.load(); err != nil {
+			return err
+		}
 	}
 	if s.tx, err = s.db.Begin(true); err != nil {
 		return err
@@ -98,7 +108,12 @@ func (s *store) commitIfDue() error {
 	if s.tx == nil || s.calls < commitCalls && len(s.journal) < commitBytes {
 		return nil
 	}
-	return s.commit()
+	reopen := s.tx.ID()%reopenCommits == 0
+	s.db.NoFreelistSync = !reopen // Without a list of its free pages, opening reads the whole file.
+	if err := s.commit(); err != nil || !reopen {
+		return err
+	}
+	return s.release()
 }
 
 // run keeps all of f's changes, or none.
@@ -128,5 +143,7 @@ func (s *store) run(f func(ordered.Map) error) error {
 
 func (s *store) release() error {
 	s.rollBack()
-	return errors.Join(s.file.Close(), s.db.Close())
+	err := errors.Join(s.file.Close(), s.db.Close())
+	s.db = nil
+	return err
 }
