@@ -11,8 +11,6 @@ import (
 func (b *bench) cpu() {
 	product, goPeer, jsPeer := b.product("cmd/a2agate"), b.binary("bench/gopeer"), b.jsPeer()
 	b.pin()
-	b.touching = b.touch
-	b.cleanup(func() { b.touching = false })
 	trust := b.issuer.trust(b.issuer.Config().URL)
 	servers := []*server{b.dev(product, project{}), b.serve(freeAddress(), trust, goPeer), b.serve(freeAddress(), trust, jsPeer...)}
 	for _, s := range servers {
@@ -39,8 +37,7 @@ func (b *bench) cpu() {
 	}
 	table := b.sheet("CPU per request", "Microseconds of user and kernel time, with each server on one core and, unless stated, one request at a time from another core. "+
 		"All check an ES256 token; a2agate remembers a verified one, and the peers (golang-jwt, jose) do not. "+
-		"a2agate writes to bbolt and files, and an audit line to /dev/null; the peers write to memory and log nothing. "+
-		fmt.Sprintf("Node.js is %s. Measured with -touch=%t.", strings.TrimSpace(b.command(nil, "node", "--version")), b.touch),
+		"a2agate writes to bbolt and files, and an audit line to /dev/null; the peers write to memory and log nothing. Node.js is "+strings.TrimSpace(b.command(nil, "node", "--version"))+".",
 		"Request", "a2agate", "a2a-go 2.7.0", "a2a-js 1.3.0", "Cheaper than the better peer by", "Target")
 	defer table.end()
 	for _, row := range rows {

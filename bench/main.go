@@ -45,8 +45,6 @@ type bench struct {
 	rounds   int
 	// span is how long one side works in one round.
 	span time.Duration
-	// touch says that the cpu part may call touchFreeMemory, and touching that it is running and does.
-	touch, touching bool
 
 	root, scratch string
 	cores         []int
@@ -61,7 +59,6 @@ func run(ctx context.Context, args []string, out io.Writer) (err error) {
 	b := &bench{ctx: ctx, out: out, rounds: 5, span: 200 * time.Millisecond, built: map[string]string{}}
 	flags := flag.NewFlagSet("bench [flags] [cpu|lambda|relay|tasks|wide|soak]...", flag.ExitOnError)
 	flags.BoolVar(&b.quick, "quick", false, "take fewer, shorter rounds, and smaller sizes where no target names one")
-	flags.BoolVar(&b.touch, "touch", true, "in the cpu part, touch free memory before each server's turn, so that none pays for a virtual machine's page faults")
 	flags.StringVar(&b.profiles, "profile", "", "write a CPU profile of a2agate for each row into this `folder`")
 	only := flags.String("only", "", "measure only the rows whose names match this `regexp`")
 	_ = flags.Parse(args) // It exits by itself.

@@ -44,9 +44,6 @@ func (b *bench) race(row string, sides ...side) []series {
 	for round := -1; round < b.rounds; round++ {
 		for turn := range sides {
 			i := (turn + round + 1) % len(sides)
-			if b.touching {
-				touchFreeMemory()
-			}
 			if cost := b.batch(sides[i], b.span); round >= 0 {
 				results[i] = append(results[i], cost)
 			}

@@ -91,17 +91,6 @@ func (b *bench) pin() {
 	b.cleanup(func() { _ = exec.Command("taskset", "-apc", all, self).Run() })
 }
 
-// touchFreeMemory uses and frees more memory than a server takes in a round. A virtual
-// machine may have given its free pages to its host, and getting one back is charged to
-// whichever process writes to it next, at several times the cost of the write.
-func touchFreeMemory() {
-	memory := must(unix.Mmap(-1, 0, 256<<20, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANON))
-	for i := 0; i < len(memory); i += os.Getpagesize() {
-		memory[i] = 1
-	}
-	check(unix.Munmap(memory))
-}
-
 // A process is one that is measured.
 type process struct {
 	pid   int
