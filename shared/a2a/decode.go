@@ -276,6 +276,7 @@ func (r *reader) pushMember(c *PushConfig, name string) {
 func ParseEvent(text []byte) (Event, error) {
 	r := newReader(text, "")
 	defer r.release()
+	r.room = math.MaxInt // What was stored must open, however long its lists.
 	event := r.event()
 	if err := r.end(); err != nil {
 		return nil, err

@@ -201,7 +201,6 @@ func ParseAnswer(body []byte, op Op, version Version) (result Result, refusal *E
 	}
 	r := newReader(body, "")
 	defer r.release()
-	r.room = MaxItems
 	for name := range r.object(responseShape, nil) {
 		switch name {
 		case "result":
@@ -283,13 +282,13 @@ func (r *reader) refusal() *Error {
 	return e
 }
 
-// readDetails keeps what both versions can say: a reason, and text metadata.
+// readDetails keeps what both versions can say: a reason, and text metadata. It
+// ignores the details that the reader has no room for.
 func (e *Error) readDetails(data jsontext.Value) {
 	metadata := data
 	if data.Kind() == '[' {
 		r := newReader(data, "")
 		defer r.release()
-		r.room = MaxItems // Any more are ignored.
 		for _, detail := range list(r, math.MaxInt, r.value) {
 			if Member(detail, "reason") != nil {
 				data, metadata = detail, Member(detail, "metadata")

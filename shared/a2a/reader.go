@@ -5,7 +5,6 @@ import (
 	"errors"
 	"io"
 	"iter"
-	"math"
 	"strconv"
 	"strings"
 	"sync"
@@ -33,7 +32,7 @@ var readers = sync.Pool{New: func() any { return new(reader) }}
 func newReader(input []byte, request Version, options ...jsontext.Options) *reader {
 	r := readers.Get().(*reader)
 	r.source, r.request, r.err = *bytes.NewBuffer(input), request, nil
-	r.room = math.MaxInt
+	r.room = MaxItems
 	r.dec.Reset(&r.source, options...) // a decoder reads a bytes.Buffer in place
 	return r
 }
