@@ -293,7 +293,7 @@ type countedBlobs struct {
 	count *atomic.Int64
 }
 
-func (b countedBlobs) Put(ctx context.Context, key blob.Key, data []byte) error {
+func (b countedBlobs) Put(ctx context.Context, key blob.Key, data []byte) (string, error) {
 	b.count.Add(1)
 	return b.Store.Put(ctx, key, data)
 }

@@ -14,7 +14,7 @@ const (
 	headFrame    = 'h' // a head, as JSON
 	linkFrame    = 'l' // the sort key of the page before
 	snappyFrame  = 'z' // frames, compressed with Snappy
-	blobFrame    = 'b' // a count of entries, and the name of the blob that holds them
+	blobFrame    = 'b' // a count of entries, the name of the blob that holds them, then a space and its place, if it has one
 	statusFrame  = 's' // an entry: a state, eight bytes of Unix milliseconds, then its message, if any
 	eventFrame   = 'e' // an entry: an artifact update, without its ids
 	passedFrame  = 'p' // an entry: a frame of [passing]s, then an artifact update

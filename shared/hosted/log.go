@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"slices"
+	"strings"
 
 	"golang.org/x/sync/errgroup"
 
@@ -72,7 +73,8 @@ func (t *task) fetchBlobs(ctx context.Context, spans []span) error {
 	for i := range spans {
 		if s := &spans[i]; s.blob != "" {
 			group.Go(func() (err error) {
-				s.frames, err = t.opts.Blobs.Get(ctx, t.blobKey(s.blob))
+				name, place, _ := strings.Cut(s.blob, " ")
+				s.frames, err = t.opts.Blobs.Get(ctx, t.blobKey(name), place)
 				return err
 			})
 		}

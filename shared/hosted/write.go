@@ -158,8 +158,11 @@ func (t *task) storedFrames(ctx context.Context, added *batch) ([]byte, error) {
 		added.stored = compress(added.frames)
 	default:
 		name := nonce()
-		if err := t.opts.Blobs.Put(ctx, t.blobKey(name), added.frames); err != nil {
+		place, err := t.opts.Blobs.Put(ctx, t.blobKey(name), added.frames)
+		if err != nil {
 			return nil, fmt.Errorf("writing a task's payload: %w", err)
+		} else if place != "" {
+			name += " " + place
 		}
 		added.stored = appendTextFrame(nil, blobFrame, append(binary.BigEndian.AppendUint32(nil, uint32(len(added.entries))), name...))
 	}

@@ -106,6 +106,9 @@ func (t tableCalls) Query(ctx context.Context, query table.Query) iter.Seq2[tabl
 	}
 }
 
+// blobPlace is every blob's, so that a reader which loses it finds nothing.
+const blobPlace = "here"
+
 type blobCalls struct {
 	blobs     *sync.Map
 	intercept Interceptor
@@ -115,18 +118,18 @@ func stored(key blob.Key) blob.Key {
 	return blob.Key{Name: key.Name, Expires: time.Unix(key.Expires.Unix(), 0)}
 }
 
-func (b blobCalls) Put(_ context.Context, key blob.Key, data []byte) error {
+func (b blobCalls) Put(_ context.Context, key blob.Key, data []byte) (string, error) {
 	data = bytes.Clone(data)
-	return b.intercept(WriteBlob, func() error {
+	return blobPlace, b.intercept(WriteBlob, func() error {
 		b.blobs.Store(stored(key), data)
 		return key.CheckPut(time.Now())
 	})
 }
 
-func (b blobCalls) Get(_ context.Context, key blob.Key) ([]byte, error) {
+func (b blobCalls) Get(_ context.Context, key blob.Key, place string) ([]byte, error) {
 	return intercepted(b.intercept, ReadBlob, func() ([]byte, error) {
 		value, _ := b.blobs.Load(stored(key))
-		if data, ok := value.([]byte); ok {
+		if data, ok := value.([]byte); ok && place == blobPlace {
 			return bytes.Clone(data), nil
 		}
 		return nil, blob.ErrNotFound

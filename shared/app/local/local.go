@@ -5,7 +5,7 @@ package local
 
 import (
 	"context"
-	"io"
+	"errors"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -26,8 +26,9 @@ type Data struct {
 	// Platform lacks only its BaseURL.
 	Platform app.Platform
 	Issuer   *localissuer.Issuer
-	io.Closer
-	queue *localqueue.Queue
+	table    *bolttable.Table
+	blobs    *dirblob.Store
+	queue    *localqueue.Queue
 }
 
 // Open opens a data folder, and makes it if need be. One process may have it open.
@@ -52,11 +53,14 @@ func Open(dir string, now func() time.Time) (*Data, error) {
 		return nil, err
 	}
 	work := localqueue.New(table, now)
-	return &Data{Issuer: issuer, Closer: table, queue: work, Platform: app.Platform{
+	return &Data{Issuer: issuer, table: table, blobs: blobs, queue: work, Platform: app.Platform{
 		Getenv: os.LookupEnv, Now: now, Local: issuer, Table: table, Blobs: blobs, Queue: work, Signer: signer,
 		MaxInline: 32 << 10, // From there on a file costs less than compressing into the table.
 	}}, nil
 }
+
+// Close releases the folder.
+func (d *Data) Close() error { return errors.Join(d.blobs.Close(), d.table.Close()) }
 
 // Work does the queued work until ctx ends.
 func (d *Data) Work(ctx context.Context, worker queue.Handler) error { return d.queue.Run(ctx, worker) }

@@ -13,10 +13,11 @@ var ErrNotFound = errors.New("blob: no such blob")
 
 // A Store holds blobs, each written once, and read only after its Put has succeeded.
 type Store interface {
-	// Put stores data, at least until key.Expires. It does not keep data.
-	Put(ctx context.Context, key Key, data []byte) error
-	// Get reads a blob whole.
-	Get(ctx context.Context, key Key) ([]byte, error)
+	// Put stores data, at least until key.Expires. It does not keep data. The place
+	// is a short text, or empty if the key is all that the store needs to find it.
+	Put(ctx context.Context, key Key, data []byte) (place string, err error)
+	// Get reads a blob whole, from the place that Put returned.
+	Get(ctx context.Context, key Key, place string) ([]byte, error)
 }
 
 // A Key names a blob.

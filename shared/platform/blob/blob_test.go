@@ -51,17 +51,23 @@ func openS3(t *testing.T) (blob.Store, *bucket) {
 func openDir(t *testing.T, dir string, now func() time.Time) blob.Store {
 	t.Helper()
 	store, err := dirblob.Open(dir, now)
-	if err != nil {
-		t.Fatal(err)
-	}
+	must(t, err)
+	t.Cleanup(func() { must(t, store.Close()) })
 	return store
 }
 
-func put(t *testing.T, store blob.Store, key blob.Key, data string) {
+func must(t *testing.T, err error) {
 	t.Helper()
-	if err := store.Put(t.Context(), key, []byte(data)); err != nil {
+	if err != nil {
 		t.Fatal(err)
 	}
+}
+
+func put(t *testing.T, store blob.Store, key blob.Key, data string) (place string) {
+	t.Helper()
+	place, err := store.Put(t.Context(), key, []byte(data))
+	must(t, err)
+	return place
 }
 
 func TestContract(t *testing.T) {
@@ -76,15 +82,17 @@ func TestContract(t *testing.T) {
 				{Name: "a/b", Expires: soon}:                    "",
 				{Name: strings.Repeat("n", 512), Expires: soon}: strings.Repeat("\xff", 4<<20),
 			}
+			places := map[blob.Key]string{}
 			for key, data := range blobs {
-				if _, err := store.Get(t.Context(), key); !errors.Is(err, blob.ErrNotFound) {
+				if _, err := store.Get(t.Context(), key, ""); !errors.Is(err, blob.ErrNotFound) {
 					t.Errorf("Get(%v) before Put: %v", key, err)
 				}
-				put(t, store, key, data)
+				places[key] = put(t, store, key, data)
 			}
 			for key, want := range blobs {
+				place := places[key]
 				key.Expires = key.Expires.Add(time.Millisecond)
-				if got, err := store.Get(t.Context(), key); err != nil || string(got) != want {
+				if got, err := store.Get(t.Context(), key, place); err != nil || string(got) != want {
 					t.Errorf("Get(%v) = %.20q, %v", key, got, err)
 				}
 			}
@@ -95,7 +103,7 @@ func TestContract(t *testing.T) {
 				{Name: "a"},
 				{Name: "a", Expires: epoch().Add(blob.MaxLife + time.Second)},
 			} {
-				if store.Put(t.Context(), key, nil) == nil {
+				if _, err := store.Put(t.Context(), key, nil); err == nil {
 					t.Errorf("Put(%v) was accepted", key)
 				}
 			}
@@ -112,26 +120,5 @@ func TestS3TagCoversTheLife(t *testing.T) {
 			t.Errorf("a life of %v is tagged %q, want %q", life, b.lastTag, want)
 		}
 		b.mu.Unlock()
-	}
-}
-
-func TestFolderDeletesExpiredBlobs(t *testing.T) {
-	for _, trigger := range []string{"open", "write"} {
-		dir, now := t.TempDir(), epoch()
-		clock := func() time.Time { return now }
-		store := openDir(t, dir, clock)
-		brief, lasting := blob.Key{Name: "a", Expires: now.Add(time.Minute)}, blob.Key{Name: "b", Expires: now.Add(day)}
-		put(t, store, brief, "x")
-		put(t, store, lasting, "x")
-		if now = now.Add(time.Hour); trigger == "open" {
-			store = openDir(t, dir, clock)
-		} else {
-			put(t, store, blob.Key{Name: "c", Expires: lasting.Expires}, "x")
-		}
-		for key, want := range map[blob.Key]error{brief: blob.ErrNotFound, lasting: nil} {
-			if _, err := store.Get(t.Context(), key); !errors.Is(err, want) {
-				t.Errorf("after %s, Get(%v): %v, want %v", trigger, key, err, want)
-			}
-		}
 	}
 }

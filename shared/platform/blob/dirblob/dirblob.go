@@ -1,4 +1,8 @@
 // Package dirblob is a [blob.Store] in a local folder.
+//
+// Blobs that follow each other and expire together share a file, which spares the
+// file system a new one for each. As with the local table, a blob survives the end
+// of the process, but nothing is synced against a power cut.
 package dirblob
 
 import (
@@ -8,26 +12,34 @@ import (
 	"fmt"
 	"io/fs"
 	"log/slog"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
-	"sync/atomic"
+	"sync"
 	"time"
 
 	"github.com/a2agate/a2agate/shared/platform/blob"
 )
 
 const (
-	suffix        = ".blob"
-	sweepInterval = 10 * time.Minute
+	suffix = ".blob"
+	// period is the time between sweeps, and what a file's expiry is rounded up to.
+	period = 10 * time.Minute
 )
 
-// A Store keeps each blob in a file whose name begins with its expiry.
+// A Store keeps blobs in files whose names begin with their expiry.
 type Store struct {
-	dir       string
-	now       func() time.Time
-	lastSweep atomic.Int64
+	dir string
+	now func() time.Time
+
+	mu    sync.Mutex
+	swept time.Time
+	// file, unless nil, is being written, and next is its end. A file is never opened
+	// for writing again, so no place is given out twice, whatever a crash has lost.
+	file *os.File
+	next place
 }
 
 // Open creates dir if need be, and deletes the blobs in it that have expired.
@@ -37,59 +49,98 @@ func Open(dir string, now func() time.Time) (*Store, error) {
 		return nil, fmt.Errorf("blob: %w", err)
 	}
 	s := &Store{dir: dir, now: now}
-	s.lastSweep.Store(now().Unix())
-	if err := s.sweep(); err != nil {
+	if err := s.sweep(now()); err != nil {
 		return nil, fmt.Errorf("blob: %w", err)
 	}
 	return s, nil
 }
 
+// Close releases the file that is being written.
+func (s *Store) Close() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.endFile()
+}
+
 // Put implements [blob.Store].
-func (s *Store) Put(ctx context.Context, key blob.Key, data []byte) error {
+func (s *Store) Put(ctx context.Context, key blob.Key, data []byte) (string, error) {
 	now := s.now()
 	if err := errors.Join(key.CheckPut(now), ctx.Err()); err != nil {
-		return err
+		return "", err
 	}
-	if last := s.lastSweep.Load(); now.Sub(time.Unix(last, 0)) >= sweepInterval && s.lastSweep.CompareAndSwap(last, now.Unix()) {
-		if err := s.sweep(); err != nil {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if now.Sub(s.swept) >= period {
+		if err := errors.Join(s.endFile(), s.sweep(now)); err != nil {
 			slog.WarnContext(ctx, "expired blobs were not deleted", "error", err)
 		}
 	}
-	// What a failed write leaves is never read, and is swept like the blob it was meant to be.
-	if err := os.WriteFile(s.path(key), data, 0o600); err != nil {
-		return fmt.Errorf("blob: %w", err)
+	if expires := key.Expires.Truncate(period).Add(period).Unix(); !s.canAppend(expires) {
+		if err := s.startFile(expires); err != nil {
+			return "", fmt.Errorf("blob: %w", err)
+		}
 	}
-	return nil
+	// What a failed write leaves is never read, and the next one covers it.
+	if _, err := s.file.WriteAt(data, s.next.offset); err != nil {
+		return "", fmt.Errorf("blob: %w", err)
+	}
+	at := s.next
+	at.length, at.sum = int64(len(data)), checksum(key, data)
+	s.next.offset += at.length
+	return at.String(), nil
+}
+
+// canAppend looks for the file too: one that has been deleted would still take writes.
+func (s *Store) canAppend(expires int64) bool {
+	if s.file == nil || s.next.expires != expires {
+		return false
+	}
+	_, err := os.Stat(s.file.Name())
+	return err == nil
+}
+
+func (s *Store) startFile(expires int64) (err error) {
+	if err := s.endFile(); err != nil {
+		return err
+	}
+	s.next = place{expires: expires, file: rand.Uint64()} //nolint:gosec // It is no secret, and O_EXCL refuses a repeat.
+	s.file, err = os.OpenFile(filepath.Join(s.dir, s.next.fileName()), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	return err
+}
+
+func (s *Store) endFile() (err error) {
+	if s.file != nil {
+		err, s.file = s.file.Close(), nil
+	}
+	return err
 }
 
 // Get implements [blob.Store].
-func (s *Store) Get(ctx context.Context, key blob.Key) ([]byte, error) {
+func (s *Store) Get(ctx context.Context, key blob.Key, at string) (data []byte, err error) {
 	if err := errors.Join(key.Check(), ctx.Err()); err != nil {
 		return nil, err
 	}
-	data, err := os.ReadFile(s.path(key))
+	if at == "" { // A blob with no place has a file to itself.
+		data, err = os.ReadFile(filepath.Join(s.dir, fmt.Sprintf("%d-%x%s", key.Expires.Unix(), sha256.Sum256([]byte(key.Name)), suffix)))
+	} else {
+		data, err = read(s.dir, key, at)
+	}
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, blob.ErrNotFound
 	}
 	return data, err
 }
 
-// path hashes the name, which may be too long for a file system or differ from
-// another only in case.
-func (s *Store) path(key blob.Key) string {
-	return filepath.Join(s.dir, fmt.Sprintf("%d-%x%s", key.Expires.Unix(), sha256.Sum256([]byte(key.Name)), suffix))
-}
-
-func (s *Store) sweep() error {
+func (s *Store) sweep(now time.Time) error {
+	s.swept = now
 	entries, err := os.ReadDir(s.dir)
 	if err != nil {
 		return err
 	}
-	now := s.now().Unix()
 	for _, entry := range entries {
 		prefix, _, _ := strings.Cut(entry.Name(), "-")
 		expires, err := strconv.ParseInt(prefix, 10, 64)
-		if err != nil || expires >= now || !strings.HasSuffix(entry.Name(), suffix) {
+		if err != nil || expires >= now.Unix() || !strings.HasSuffix(entry.Name(), suffix) {
 			continue
 		}
 		if err := os.Remove(filepath.Join(s.dir, entry.Name())); err != nil && !errors.Is(err, fs.ErrNotExist) {

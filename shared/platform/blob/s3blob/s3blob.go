@@ -35,10 +35,10 @@ func New(client *s3.Client, bucket string, now func() time.Time) *Store {
 }
 
 // Put implements [blob.Store].
-func (s *Store) Put(ctx context.Context, key blob.Key, data []byte) error {
+func (s *Store) Put(ctx context.Context, key blob.Key, data []byte) (string, error) {
 	now := s.now()
 	if err := key.CheckPut(now); err != nil {
-		return err
+		return "", err
 	}
 	_, err := s.client.PutObject(ctx, &s3.PutObjectInput{
 		Bucket:  s.bucket,
@@ -47,13 +47,13 @@ func (s *Store) Put(ctx context.Context, key blob.Key, data []byte) error {
 		Tagging: new(fmt.Sprintf("days=%d", days(key.Expires.Sub(now)))),
 	})
 	if err != nil {
-		return fmt.Errorf("blob: %w", err)
+		return "", fmt.Errorf("blob: %w", err)
 	}
-	return nil
+	return "", nil
 }
 
 // Get implements [blob.Store].
-func (s *Store) Get(ctx context.Context, key blob.Key) ([]byte, error) {
+func (s *Store) Get(ctx context.Context, key blob.Key, _ string) ([]byte, error) {
 	if err := key.Check(); err != nil {
 		return nil, err
 	}
