@@ -104,12 +104,17 @@ func TestFolderGivesNothingButTheBlob(t *testing.T) {
 	refuses(t, store, named("a"), first, "damaged")
 }
 
-func TestFolderWritesNothingToADeletedFile(t *testing.T) {
+func TestFolderWritesNothingToAFileThatIsGone(t *testing.T) {
 	dir := t.TempDir()
 	store := openDir(t, dir, epoch)
 	put(t, store, named("a"), "x")
 	must(t, os.Remove(files(t, dir, 1)[0]))
 	holds(t, store, named("b"), put(t, store, named("b"), "kept"), "kept")
+
+	restored := filepath.Join(t.TempDir(), "copy")
+	must(t, os.CopyFS(restored, os.DirFS(dir)))
+	must(t, errors.Join(os.RemoveAll(dir), os.Rename(restored, dir)))
+	holds(t, store, named("b2"), put(t, store, named("b2"), "kept"), "kept")
 
 	must(t, os.RemoveAll(dir))
 	if _, err := store.Put(t.Context(), named("c"), []byte("x")); err == nil {

@@ -18,6 +18,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/a2agate/a2agate/shared/platform/blob"
@@ -31,15 +32,16 @@ const (
 
 // A Store keeps blobs in files whose names begin with their expiry.
 type Store struct {
-	dir string
-	now func() time.Time
+	dir       string
+	now       func() time.Time
+	lastSweep atomic.Int64
 
-	mu    sync.Mutex
-	swept time.Time
+	mu sync.Mutex
 	// file, unless nil, is being written, and next is its end. A file is never opened
 	// for writing again, so no place is given out twice, whatever a crash has lost.
-	file *os.File
-	next place
+	file     *os.File
+	identity fs.FileInfo
+	next     place
 }
 
 // Open creates dir if need be, and deletes the blobs in it that have expired.
@@ -49,13 +51,14 @@ func Open(dir string, now func() time.Time) (*Store, error) {
 		return nil, fmt.Errorf("blob: %w", err)
 	}
 	s := &Store{dir: dir, now: now}
-	if err := s.sweep(now()); err != nil {
+	s.lastSweep.Store(now().Unix())
+	if err := s.sweep(); err != nil {
 		return nil, fmt.Errorf("blob: %w", err)
 	}
 	return s, nil
 }
 
-// Close releases the file that is being written.
+// Close releases the file that is being written. A later Put begins another.
 func (s *Store) Close() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -68,43 +71,52 @@ func (s *Store) Put(ctx context.Context, key blob.Key, data []byte) (string, err
 	if err := errors.Join(key.CheckPut(now), ctx.Err()); err != nil {
 		return "", err
 	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if now.Sub(s.swept) >= period {
-		if err := errors.Join(s.endFile(), s.sweep(now)); err != nil {
+	if last := s.lastSweep.Load(); now.Sub(time.Unix(last, 0)) >= period && s.lastSweep.CompareAndSwap(last, now.Unix()) {
+		if err := errors.Join(s.Close(), s.sweep()); err != nil { // Windows deletes no open file.
 			slog.WarnContext(ctx, "expired blobs were not deleted", "error", err)
 		}
 	}
-	if expires := key.Expires.Truncate(period).Add(period).Unix(); !s.canAppend(expires) {
-		if err := s.startFile(expires); err != nil {
-			return "", fmt.Errorf("blob: %w", err)
-		}
-	}
-	// What a failed write leaves is never read, and the next one covers it.
-	if _, err := s.file.WriteAt(data, s.next.offset); err != nil {
+	at, err := s.write(key.Expires.Truncate(period).Add(period).Unix(), data)
+	if err != nil {
 		return "", fmt.Errorf("blob: %w", err)
 	}
-	at := s.next
 	at.length, at.sum = int64(len(data)), checksum(key, data)
-	s.next.offset += at.length
 	return at.String(), nil
 }
 
-// canAppend looks for the file too: one that has been deleted would still take writes.
+// write appends data to a file that has the expiry, and returns where it begins.
+func (s *Store) write(expires int64, data []byte) (at place, err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !s.canAppend(expires) {
+		err = errors.Join(s.endFile(), s.startFile(expires))
+	}
+	if err == nil {
+		_, err = s.file.Write(data)
+	}
+	if err != nil {
+		// What was written is never read, and the file may be as large as a file can be.
+		return place{}, errors.Join(err, s.endFile())
+	}
+	at = s.next
+	s.next.offset += int64(len(data))
+	return at, nil
+}
+
+// canAppend looks for the file too: one that was deleted or replaced would still take writes.
 func (s *Store) canAppend(expires int64) bool {
 	if s.file == nil || s.next.expires != expires {
 		return false
 	}
-	_, err := os.Stat(s.file.Name())
-	return err == nil
+	found, err := os.Stat(s.file.Name())
+	return err == nil && os.SameFile(found, s.identity)
 }
 
 func (s *Store) startFile(expires int64) (err error) {
-	if err := s.endFile(); err != nil {
-		return err
-	}
 	s.next = place{expires: expires, file: rand.Uint64()} //nolint:gosec // It is no secret, and O_EXCL refuses a repeat.
-	s.file, err = os.OpenFile(filepath.Join(s.dir, s.next.fileName()), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if s.file, err = os.OpenFile(filepath.Join(s.dir, s.next.fileName()), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600); err == nil {
+		s.identity, err = s.file.Stat()
+	}
 	return err
 }
 
@@ -131,16 +143,16 @@ func (s *Store) Get(ctx context.Context, key blob.Key, at string) (data []byte, 
 	return data, err
 }
 
-func (s *Store) sweep(now time.Time) error {
-	s.swept = now
+func (s *Store) sweep() error {
 	entries, err := os.ReadDir(s.dir)
 	if err != nil {
 		return err
 	}
+	now := s.now().Unix()
 	for _, entry := range entries {
 		prefix, _, _ := strings.Cut(entry.Name(), "-")
 		expires, err := strconv.ParseInt(prefix, 10, 64)
-		if err != nil || expires >= now.Unix() || !strings.HasSuffix(entry.Name(), suffix) {
+		if err != nil || expires >= now || !strings.HasSuffix(entry.Name(), suffix) {
 			continue
 		}
 		if err := os.Remove(filepath.Join(s.dir, entry.Name())); err != nil && !errors.Is(err, fs.ErrNotExist) {
