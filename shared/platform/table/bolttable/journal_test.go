@@ -7,10 +7,12 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/a2agate/a2agate/shared/platform/table"
+	"github.com/a2agate/a2agate/shared/platform/table/bolttable"
 	"github.com/a2agate/a2agate/shared/platform/table/memtable"
 )
 
@@ -151,11 +153,9 @@ func TestDeletingTheFileStartsAgain(t *testing.T) {
 
 // A table in long use opens its files anew now and then. Taking its folder away shows when.
 func TestNothingIsLostWhenTheFilesAreOpenedAnew(t *testing.T) {
-	dir := filepath.Join(t.TempDir(), "data")
-	must(t, os.Mkdir(dir, 0o700))
-	path := filepath.Join(dir, "db")
+	path := filepath.Join(t.TempDir(), "db")
 	items, memory := open(t, path, time.Now), memtable.New(time.Now)
-	must(t, os.Rename(dir, dir+"-away"))
+	must(t, os.Rename(path, path+"-away"))
 	for n := 0; ; n++ {
 		if n%1000 == 0 {
 			put(t, items, fmt.Sprint(n%70_000), fmt.Appendf(nil, "%-900d", n))
@@ -167,7 +167,10 @@ func TestNothingIsLostWhenTheFilesAreOpenedAnew(t *testing.T) {
 			t.Fatalf("after %d reads: %v", n, err)
 		}
 	}
-	must(t, os.Rename(dir+"-away", dir))
+	must(t, os.Rename(path+"-away", path))
+	if _, err := bolttable.Open(path, time.Now); err == nil || !strings.Contains(err.Error(), "in use") {
+		t.Fatalf("opening the file between two of its openings: %v", err)
+	}
 	put(t, items, "later", nil)
 	put(t, memory, "later", nil)
 	want := contents(t, memory, table.Query{})

@@ -50,7 +50,7 @@ func (s *store) begin() (err error) {
 		return nil
 	}
 	if s.db == nil {
-		if err := s.load(); err != nil {
+		if err := s.reopen(); err != nil {
 			return err
 		}
 	}
@@ -66,6 +66,17 @@ func (s *store) begin() (err error) {
 		s.rollBack()
 	}
 	return err
+}
+
+// reopen makes no new file: a table that was deleted in use must not pass for an empty one.
+func (s *store) reopen() error {
+	if s.path == "" {
+		return os.ErrClosed
+	}
+	if _, err := os.Stat(s.path); err != nil {
+		return err
+	}
+	return s.load()
 }
 
 func (s *store) rollBack() {
