@@ -2,11 +2,12 @@ package main
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 )
 
-// heapSlack is the size of the cache of verified tokens, which fills and starts again.
-const heapSlack = 4
+// heapSlack, in MiB, allows for the local queue, whose backlog follows the rate of requests.
+const heapSlack = 2
 
 func (b *bench) soak() {
 	probe := b.binary("bench/probe")
@@ -22,22 +23,27 @@ func (b *bench) soak() {
 	mix := []func(){alice.echoing(small), get, visitor.echoing(small), get, alice.counting(5), get, get, func() { contains(alice.get(cardPath), `"signatures"`) }}
 
 	table := b.sheet("Memory over many requests", "MiB. Of eight requests, four read a task, two send (one as a new caller), one streams and one reads the card. "+
+		"The heap is the least and the most of ten readings, as the cache of verified tokens fills and starts again. "+
+		"Growth is of the least, from the third row: until then the queue's backlog builds up. "+
 		"The mapped pages are the binary's and the bbolt file's, which grows with the tasks kept; the kernel can drop them.",
-		"Requests", "Live heap", "Anonymous memory", "Mapped pages", "Heap since the first row", "Target")
+		"Requests", "Least live heap", "Most", "Anonymous memory", "Mapped pages", "Growth", "Target")
 	defer table.end()
-	const steps = 10
-	step, first := b.sized(1_000_000, 20_000)/steps, 0.0
-	for n := 1; n <= steps; n++ {
-		for i := range step {
-			mix[i%len(mix)]()
+	const rows, settled, readings = 10, 3, 10
+	step, heaps := b.sized(1_000_000, 20_000)/rows, make([]float64, readings)
+	var level float64
+	for n := 1; n <= rows; n++ {
+		for reading := range heaps {
+			for i := range step / readings {
+				mix[i%len(mix)]()
+			}
+			heaps[reading] = must(strconv.ParseFloat(string(window.get("/heap")), 64)) / (1 << 20)
 		}
-		heap, verdict := must(strconv.ParseFloat(string(window.get("/heap")), 64))/(1<<20), ""
-		switch n {
-		case 1:
-			first = heap
-		case steps:
-			verdict = b.atMost(heap-first, heapSlack)
+		least, verdict := slices.Min(heaps), ""
+		if n <= settled {
+			level = least
+		} else if n == rows {
+			verdict = b.atMost(least-level, heapSlack)
 		}
-		table.row(n*step, heap, s.mebibytes("RssAnon"), s.mebibytes("RssFile")+s.mebibytes("RssShmem"), heap-first, verdict)
+		table.row(n*step, least, slices.Max(heaps), s.mebibytes("RssAnon"), s.mebibytes("RssFile")+s.mebibytes("RssShmem"), least-level, verdict)
 	}
 }
