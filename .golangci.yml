@@ -227,4 +227,4 @@ linters:
             - "!$test"
           deny:
             - {pkg: github.com/a2aproject, desc: "a2a-go drops unknown members and doubles a binary; it is for tests, examples and benchmarks"}
-            - {pkg: encoding/json, desc: "it matches names in any case and accepts duplicates; use github.com/go-json-experiment/json"}
+            - {pkg: encoding/json$, desc: "it matches names in any case and accepts duplicates; use encoding/json/v2"}

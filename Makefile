@@ -1,7 +1,7 @@
 # Each is a folder of functions/. `sam build` asks for build-<Name>Function.
 FUNCTIONS := card iam jwks rpc worker
 
-LINTER_VERSION := 2.12.2
+LINTER_VERSION := 2.16.0
 LINTER := .tools/bin/golangci-lint
 GOVULNCHECK_VERSION := 1.11.0
 

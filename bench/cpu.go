@@ -38,7 +38,7 @@ func (b *bench) cpu() {
 	table := b.sheet("CPU per request", "Microseconds of user and kernel time, with each server on one core and, unless stated, one request at a time from another core. "+
 		"All check an ES256 token; a2agate remembers a verified one, and the peers (golang-jwt, jose) do not. "+
 		"a2agate writes to bbolt and files, and an audit line to /dev/null; the peers write to memory and log nothing. Node.js is "+strings.TrimSpace(b.command(nil, "node", "--version"))+".",
-		"Request", "a2agate", "a2a-go 2.7.0", "a2a-js 1.3.0", "Cheaper than the better peer by", "Target")
+		"Request", "a2agate", "a2a-go 2.8.0", "a2a-js 1.3.0", "Cheaper than the better peer by", "Target")
 	defer table.end()
 	for _, row := range rows {
 		measure := func(how string, target float64, on func(*server) side) {

@@ -5,11 +5,10 @@ import (
 	"crypto/rand"
 	"crypto/x509"
 	"encoding/base64"
+	"encoding/json/v2"
 	"encoding/pem"
 	"path/filepath"
 	"time"
-
-	"github.com/go-json-experiment/json"
 
 	"github.com/a2agate/a2agate/shared/identity/localissuer"
 	"github.com/a2agate/a2agate/shared/keys"

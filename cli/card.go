@@ -2,11 +2,10 @@ package cli
 
 import (
 	"context"
+	"encoding/json/jsontext"
 	"errors"
 	"fmt"
 	"strings"
-
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/a2agate/a2agate/shared/app"
 	"github.com/a2agate/a2agate/shared/card"

@@ -2,6 +2,8 @@ package cli
 
 import (
 	"cmp"
+	"encoding/json/jsontext"
+	"encoding/json/v2"
 	"fmt"
 	"io"
 	"regexp"
@@ -9,9 +11,6 @@ import (
 	"text/tabwriter"
 	"time"
 	"unicode"
-
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 )
 
 // An output puts results on standard output and remarks on standard error.

@@ -1,11 +1,10 @@
 package cli
 
 import (
+	"encoding/json/jsontext"
 	"fmt"
 	"iter"
 	"strings"
-
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/a2agate/a2agate/shared/a2a"
 )

@@ -1,11 +1,11 @@
 package cli_test
 
 import (
+	"encoding/json/v2"
 	"os/exec"
 	"strings"
 	"testing"
 
-	"github.com/go-json-experiment/json"
 	"github.com/goccy/go-yaml"
 	"github.com/google/jsonschema-go/jsonschema"
 )

@@ -3,6 +3,7 @@ package cli_test
 
 import (
 	"bytes"
+	"encoding/json/v2"
 	"errors"
 	"log"
 	"os"
@@ -13,8 +14,6 @@ import (
 	"sync"
 	"testing"
 	"time"
-
-	"github.com/go-json-experiment/json"
 
 	// The tests run these through the binary; the import makes `go test` notice a change.
 	_ "github.com/a2agate/a2agate/cli"

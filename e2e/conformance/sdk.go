@@ -3,13 +3,13 @@ package main
 import (
 	"cmp"
 	"context"
+	"encoding/json/v2"
 	"iter"
 	"net/http"
 
 	sdk "github.com/a2aproject/a2a-go/v2/a2a"
 	"github.com/a2aproject/a2a-go/v2/a2asrv"
 	"github.com/a2aproject/a2a-go/v2/a2asrv/push"
-	"github.com/go-json-experiment/json"
 
 	"github.com/a2agate/a2agate/shared/a2a"
 )

@@ -199,7 +199,7 @@ func (w oldWitness) Before(ctx context.Context, call *srv03.CallContext, r *srv0
 func goPeers() map[string]peer {
 	w := new(witness)
 	return map[string]peer{
-		"2.7.0":  w.peer(a2a.V1, a2asrv.NewJSONRPCHandler(a2asrv.NewHandler(nil, a2asrv.WithCallInterceptors(currentWitness{witness: w})))),
+		"2.8.0":  w.peer(a2a.V1, a2asrv.NewJSONRPCHandler(a2asrv.NewHandler(nil, a2asrv.WithCallInterceptors(currentWitness{witness: w})))),
 		"0.3.15": w.peer(a2a.V03, srv03.NewJSONRPCHandler(srv03.NewHandler(nil, srv03.WithCallInterceptor(oldWitness{witness: w})))),
 	}
 }

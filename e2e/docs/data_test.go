@@ -1,10 +1,9 @@
 package docs_test
 
 import (
+	"encoding/json/jsontext"
 	"slices"
 	"testing"
-
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/a2agate/a2agate/shared/app/gatetest"
 	"github.com/a2agate/a2agate/shared/config/gateyaml"

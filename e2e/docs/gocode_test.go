@@ -1,6 +1,7 @@
 package docs_test
 
 import (
+	"encoding/json/v2"
 	"fmt"
 	"go/ast"
 	"go/parser"
@@ -11,8 +12,6 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
-
-	"github.com/go-json-experiment/json"
 )
 
 // importable lists the packages that a block may use without importing them.

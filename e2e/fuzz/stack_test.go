@@ -4,14 +4,13 @@ package fuzz_test
 
 import (
 	"context"
+	"encoding/json/jsontext"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"strings"
 	"testing"
 	"time"
-
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/a2agate/a2agate/agent"
 	"github.com/a2agate/a2agate/shared/app"

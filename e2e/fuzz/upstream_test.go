@@ -1,11 +1,10 @@
 package fuzz_test
 
 import (
+	"encoding/json/v2"
 	"net/http"
 	"net/http/httptest"
 	"testing"
-
-	"github.com/go-json-experiment/json"
 
 	"github.com/a2agate/a2agate/shared/app/gatetest"
 )

@@ -5,6 +5,7 @@ package integration_test
 import (
 	"bytes"
 	"crypto/rand"
+	"encoding/json/v2"
 	"io"
 	"net/http"
 	"net/http/httptest"
@@ -23,7 +24,6 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/credentials"
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb"
-	"github.com/go-json-experiment/json"
 )
 
 func awsConfig(endpoint, accessKey string) aws.Config {

@@ -4,6 +4,7 @@ package integration_test
 
 import (
 	"bytes"
+	"encoding/json/v2"
 	"fmt"
 	"maps"
 	"os/exec"
@@ -13,7 +14,6 @@ import (
 	"testing"
 
 	"github.com/a2agate/a2agate/e2e/lambdatest"
-	"github.com/go-json-experiment/json"
 )
 
 const (

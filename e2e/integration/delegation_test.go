@@ -3,6 +3,7 @@
 package integration_test
 
 import (
+	"encoding/json/v2"
 	"net/http"
 	"slices"
 	"strings"
@@ -15,7 +16,6 @@ import (
 	"github.com/a2agate/a2agate/shared/keys"
 	"github.com/aws/aws-sdk-go-v2/service/sns"
 	"github.com/aws/aws-sdk-go-v2/service/sqs"
-	"github.com/go-json-experiment/json"
 )
 
 // subscribe gives a person an inbox, with the filter that the template gives the

@@ -4,6 +4,7 @@ package integration_test
 
 import (
 	"bytes"
+	"encoding/json/v2"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -12,7 +13,6 @@ import (
 
 	"github.com/a2agate/a2agate/e2e/lambdatest"
 	"github.com/aws/aws-lambda-go/events"
-	"github.com/go-json-experiment/json"
 )
 
 func committedToken(t *testing.T) string {

@@ -25,7 +25,7 @@ once aws-lambda-rie "install Go" \
 	go install github.com/aws/aws-lambda-runtime-interface-emulator/cmd/aws-lambda-rie@v0.0.0-20261030222936-bef5c4ba774d
 once local-kms "install Go" \
 	go install github.com/nsmithuk/local-kms@v0.0.0-20260228092603-2a5e92d09ab6
-once dynalite "install Node.js 20 or later, which runs the stand-in for DynamoDB" \
+once dynalite "install Node.js 26, which runs the stand-in for DynamoDB" \
 	npm install --prefix "$tools/node" --no-audit --no-fund --ignore-scripts dynalite@4.0.0
 once python "install it from mamba-org/mamba; it brings moto, cfn-lint and the SAM translator" \
 	micromamba create --quiet --yes --prefix "$tools/python" --override-channels --channel conda-forge \

@@ -4,15 +4,14 @@ package integration_test
 
 import (
 	"debug/elf"
+	"encoding/json/jsontext"
+	"encoding/json/v2"
 	"os"
 	"os/exec"
 	"regexp"
 	"slices"
 	"strings"
 	"testing"
-
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 )
 
 func functions(t *testing.T) (names []string) {

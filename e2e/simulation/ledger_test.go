@@ -3,14 +3,13 @@ package simulation_test
 import (
 	"bytes"
 	"context"
+	"encoding/json/v2"
 	"fmt"
 	"math/rand/v2"
 	"slices"
 	"strings"
 	"sync"
 	"testing"
-
-	"github.com/go-json-experiment/json"
 
 	"github.com/a2agate/a2agate/shared/a2a"
 	"github.com/a2agate/a2agate/shared/app/gatetest"

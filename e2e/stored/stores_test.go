@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/base64"
 	"encoding/binary"
+	"encoding/json/v2"
 	"hash/crc32"
 	"io"
 	"maps"
@@ -20,7 +21,6 @@ import (
 	"github.com/aws/aws-sdk-go-v2/credentials"
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
-	"github.com/go-json-experiment/json"
 	"github.com/truora/minidyn/server"
 	"go.etcd.io/bbolt"
 

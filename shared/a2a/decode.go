@@ -1,9 +1,8 @@
 package a2a
 
 import (
+	"encoding/json/jsontext"
 	"math"
-
-	"github.com/go-json-experiment/json/jsontext"
 )
 
 var (

@@ -1,11 +1,10 @@
 package a2a
 
 import (
+	"encoding/json/jsontext"
 	"slices"
 	"strconv"
 	"time"
-
-	"github.com/go-json-experiment/json/jsontext"
 )
 
 // A writer appends JSON in one version. It trusts raw values to be valid, which

@@ -3,9 +3,8 @@ package a2a
 import (
 	"bytes"
 	"cmp"
+	"encoding/json/jsontext"
 	"math"
-
-	"github.com/go-json-experiment/json/jsontext"
 )
 
 var (

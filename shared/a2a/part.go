@@ -3,10 +3,9 @@ package a2a
 import (
 	"bytes"
 	"encoding/base64"
+	"encoding/json/jsontext"
+	"encoding/json/v2"
 	"strings"
-
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 )
 
 // A PartKind says what a part holds. Its value is the member that holds it in 1.0.

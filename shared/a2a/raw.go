@@ -2,10 +2,9 @@ package a2a
 
 import (
 	"bytes"
+	"encoding/json/jsontext"
 	"iter"
 	"strings"
-
-	"github.com/go-json-experiment/json/jsontext"
 )
 
 // Members yields the members of a JSON object without decoding their values, and

@@ -2,6 +2,7 @@ package a2a
 
 import (
 	"bytes"
+	"encoding/json/jsontext"
 	"errors"
 	"io"
 	"iter"
@@ -10,8 +11,6 @@ import (
 	"sync"
 	"time"
 	"unicode"
-
-	"github.com/go-json-experiment/json/jsontext"
 )
 
 // A reader reads protocol objects in one pass. Raw values are slices of its

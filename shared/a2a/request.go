@@ -2,13 +2,12 @@ package a2a
 
 import (
 	"cmp"
+	"encoding/json/jsontext"
 	"math"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
-
-	"github.com/go-json-experiment/json/jsontext"
 )
 
 // An Op is an operation, whatever version and binding asked for it.

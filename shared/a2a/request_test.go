@@ -2,10 +2,9 @@ package a2a_test
 
 import (
 	"bytes"
+	"encoding/json/jsontext"
 	"strings"
 	"testing"
-
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/a2agate/a2agate/shared/a2a"
 )

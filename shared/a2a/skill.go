@@ -1,6 +1,6 @@
 package a2a
 
-import "github.com/go-json-experiment/json/jsontext"
+import "encoding/json/jsontext"
 
 // SkillIDKey is the metadata member that names a skill.
 const SkillIDKey = "skillId"

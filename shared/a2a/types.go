@@ -11,10 +11,9 @@
 package a2a
 
 import (
+	"encoding/json/jsontext"
 	"strings"
 	"time"
-
-	"github.com/go-json-experiment/json/jsontext"
 )
 
 // A Version is a protocol version, as the A2A-Version header spells it.

@@ -2,10 +2,9 @@ package app
 
 import (
 	"context"
+	"encoding/json/jsontext"
 	"errors"
 	"fmt"
-
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/a2agate/a2agate/shared/a2a"
 	"github.com/a2agate/a2agate/shared/audit"

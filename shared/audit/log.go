@@ -2,12 +2,11 @@ package audit
 
 import (
 	"context"
+	"encoding/json/jsontext"
 	"io"
 	"strconv"
 	"sync"
 	"time"
-
-	"github.com/go-json-experiment/json/jsontext"
 )
 
 // maxField bounds each value of a line, in bytes.

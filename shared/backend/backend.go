@@ -11,10 +11,9 @@ package backend
 
 import (
 	"context"
+	"encoding/json/jsontext"
 	"iter"
 	"net/http"
-
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/a2agate/a2agate/shared/a2a"
 	"github.com/a2agate/a2agate/shared/identity"

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto"
 	stdjson "encoding/json"
+	"encoding/json/jsontext"
 	"fmt"
 	"path/filepath"
 	"regexp"
@@ -14,7 +15,6 @@ import (
 	a2a03 "github.com/a2aproject/a2a-go/a2a"
 	"github.com/a2aproject/a2a-go/v2/a2a"
 	"github.com/a2aproject/a2a-go/v2/a2acrypto"
-	"github.com/go-json-experiment/json/jsontext"
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/a2agate/a2agate/shared/card"

@@ -1,11 +1,10 @@
 package card
 
 import (
+	"encoding/json/jsontext"
+	"encoding/json/v2"
 	"maps"
 	"slices"
-
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 )
 
 // payloads returns what signers sign of a compact card without its signatures,

@@ -1,7 +1,7 @@
 package delegation
 
 import (
-	"github.com/go-json-experiment/json/jsontext"
+	"encoding/json/jsontext"
 
 	"github.com/a2agate/a2agate/shared/a2a"
 )

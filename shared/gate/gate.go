@@ -9,10 +9,9 @@ package gate
 
 import (
 	"context"
+	"encoding/json/jsontext"
 	"sync/atomic"
 	"time"
-
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/a2agate/a2agate/shared/a2a"
 	"github.com/a2agate/a2agate/shared/audit"

@@ -2,11 +2,10 @@ package hosted
 
 import (
 	"encoding/binary"
+	"encoding/json/jsontext"
+	"encoding/json/v2"
 	"fmt"
 	"time"
-
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/a2agate/a2agate/shared/a2a"
 )

@@ -3,10 +3,9 @@ package hosted
 import (
 	"bytes"
 	"context"
+	"encoding/json/jsontext"
 	"errors"
 	"time"
-
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/a2agate/a2agate/shared/a2a"
 	"github.com/a2agate/a2agate/shared/audit"

@@ -11,12 +11,11 @@ package iam
 import (
 	"context"
 	"encoding/hex"
+	"encoding/json/v2"
 	"errors"
 	"fmt"
 	"slices"
 	"time"
-
-	"github.com/go-json-experiment/json"
 
 	"github.com/a2agate/a2agate/shared/config"
 	"github.com/a2agate/a2agate/shared/identity"

@@ -1,11 +1,11 @@
 package iam
 
 import (
+	"encoding/json/jsontext"
 	"reflect"
 	"strings"
 	"time"
 
-	"github.com/go-json-experiment/json/jsontext"
 	"github.com/google/jsonschema-go/jsonschema"
 
 	"github.com/a2agate/a2agate/shared/iam/iamapi"

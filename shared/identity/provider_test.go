@@ -3,6 +3,7 @@ package identity_test
 import (
 	"crypto/ed25519"
 	"encoding/base64"
+	"encoding/json/v2"
 	"errors"
 	"maps"
 	"net/http"
@@ -12,7 +13,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/go-json-experiment/json"
 	"github.com/golang-jwt/jwt/v5"
 
 	"github.com/a2agate/a2agate/shared/config"

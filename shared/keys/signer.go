@@ -4,11 +4,10 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/asn1"
+	"encoding/json/v2"
 	"errors"
 	"fmt"
 	"math/big"
-
-	"github.com/go-json-experiment/json"
 )
 
 // A Signer holds one ES256 private key. It is safe for concurrent use.

@@ -3,6 +3,8 @@ package gatetest
 import (
 	"bytes"
 	"crypto/rand"
+	"encoding/json/jsontext"
+	"encoding/json/v2"
 	"fmt"
 	"io"
 	"iter"
@@ -11,9 +13,6 @@ import (
 	"strconv"
 	"strings"
 	"testing"
-
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/a2agate/a2agate/shared/a2a"
 )

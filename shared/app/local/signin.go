@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	_ "embed" // for the page
 	"encoding/base64"
+	"encoding/json/v2"
 	"errors"
 	"html/template"
 	"maps"
@@ -15,8 +16,6 @@ import (
 	"sync"
 	"time"
 	"unicode"
-
-	"github.com/go-json-experiment/json"
 
 	"github.com/a2agate/a2agate/shared/app"
 	"github.com/a2agate/a2agate/shared/iam/iamapi"

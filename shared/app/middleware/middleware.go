@@ -17,13 +17,12 @@ package middleware
 import (
 	"cmp"
 	"context"
+	"encoding/json/jsontext"
 	"errors"
 	"net/http"
 	"slices"
 	"strings"
 	"time"
-
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/a2agate/a2agate/shared/a2a"
 	"github.com/a2agate/a2agate/shared/audit"

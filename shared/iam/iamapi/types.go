@@ -9,10 +9,9 @@
 package iamapi
 
 import (
+	"encoding/json/jsontext"
 	"fmt"
 	"time"
-
-	"github.com/go-json-experiment/json/jsontext"
 )
 
 // None is the body of a request or an answer that has none.

@@ -16,13 +16,12 @@ import (
 	"crypto/rand"
 	"crypto/sha256"
 	"encoding/base64"
+	"encoding/json/v2"
 	"errors"
 	"fmt"
 	"path/filepath"
 	"strings"
 	"time"
-
-	"github.com/go-json-experiment/json"
 
 	"github.com/a2agate/a2agate/shared/config"
 	"github.com/a2agate/a2agate/shared/keys"

@@ -1,6 +1,7 @@
 package lambdahttp_test
 
 import (
+	"encoding/json/v2"
 	"fmt"
 	"io"
 	"net/http"
@@ -8,7 +9,6 @@ import (
 	"testing"
 
 	"github.com/aws/aws-lambda-go/events"
-	"github.com/go-json-experiment/json"
 
 	"github.com/a2agate/a2agate/shared/platform/lambdahttp"
 )

@@ -3,6 +3,7 @@ package queue_test
 import (
 	"context"
 	"crypto/md5" //nolint:gosec // SQS's checksum.
+	"encoding/json/v2"
 	"errors"
 	"fmt"
 	"maps"
@@ -17,7 +18,6 @@ import (
 
 	"github.com/aws/aws-lambda-go/events"
 	"github.com/aws/aws-sdk-go-v2/service/sqs"
-	"github.com/go-json-experiment/json"
 
 	"github.com/a2agate/a2agate/shared/platform/internal/awstest"
 	"github.com/a2agate/a2agate/shared/platform/queue"

@@ -3,10 +3,10 @@ package notices
 
 import (
 	"context"
+	"encoding/json/v2"
 	"os"
 
 	"github.com/aws/aws-sdk-go-v2/service/sns"
-	"github.com/go-json-experiment/json"
 
 	"github.com/a2agate/a2agate/shared/app"
 	"github.com/a2agate/a2agate/shared/app/function"

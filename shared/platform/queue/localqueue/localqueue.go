@@ -5,14 +5,13 @@ package localqueue
 import (
 	"context"
 	"crypto/rand"
+	"encoding/json/v2"
 	"errors"
 	"fmt"
 	"log/slog"
 	"slices"
 	"sync"
 	"time"
-
-	"github.com/go-json-experiment/json"
 
 	"github.com/a2agate/a2agate/shared/platform/queue"
 	"github.com/a2agate/a2agate/shared/platform/table"
