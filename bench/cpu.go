@@ -74,8 +74,9 @@ func (b *bench) guards(s *server) {
 	task := b.alice(s.url).echo(prose(200))
 	contains(b.client(s.url, b.issuer.person("bob")).rpc("GetTask", byID(task.ID)), `"code":-32001`)
 
-	alice, bob := b.issuer.person("alice"), b.issuer.person("bob")
-	forger := b.client(s.url, alice[:strings.LastIndex(alice, ".")]+bob[strings.LastIndex(bob, "."):])
+	claims, _, _ := strings.CutLast(b.issuer.person("alice"), ".")
+	_, signature, _ := strings.CutLast(b.issuer.person("bob"), ".")
+	forger := b.client(s.url, claims+"."+signature)
 	response := forger.open(http.MethodPost, "/a2a", rpcBody("GetTask", byID(task.ID)))
 	defer response.Body.Close()
 	if response.StatusCode != http.StatusUnauthorized {

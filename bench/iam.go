@@ -30,15 +30,15 @@ func (b *bench) iamFeatures(gate *server) []feature {
 	ctx, small, alice := b.ctx, prose(200), iamapi.NewClient(gate.url, b.issuer.person("alice"))
 	abroad := b.dev(b.product("cmd/a2agate"), project{config: fmt.Sprintf("trustedIssuers: {%q: %q}\n", gate.url, gate.url+app.JWKSPath) + configHead + triage})
 	register := func(id string) string {
-		must(alice.RegisterAgent(ctx, iamapi.NewAgent{ID: id, Registration: iamapi.Registration{Delegable: true, TokenAudiences: []string{audience, abroad.url}, Groups: []string{"support"}, URL: audience}}))
+		must(alice.RegisterAgent(ctx, iamapi.NewAgent{ID: id, Delegable: true, TokenAudiences: []string{audience, abroad.url}, Groups: []string{"support"}, URL: audience}))
 		return must(alice.CreateKey(ctx, id, iamapi.NewKey{})).Secret
 	}
 	key := register("assistant")
 	register("researcher")
 	scopes := []string{"triage:use", "tickets:escalate"}
-	grant := iamapi.Grant{Agent: "assistant", Terms: iamapi.Terms{
-		Scopes: scopes, Confirm: scopes[1:], Handoff: &iamapi.HandoffLimit{Agents: []string{"researcher"}, Depth: 1},
-	}}
+	grant := iamapi.Grant{
+		Agent: "assistant", Scopes: scopes, Confirm: scopes[1:], Handoff: &iamapi.HandoffLimit{Agents: []string{"researcher"}, Depth: 1},
+	}
 	assume := func(person *iamapi.Client) (*iamapi.Client, string) {
 		id := must(person.Grant(ctx, grant)).ID
 		return person.With(must(person.With(key).Assume(ctx, id, iamapi.NewSession{})).Token), id
@@ -80,7 +80,7 @@ func (b *bench) iamFeatures(gate *server) []feature {
 		{"IAM: grant, assume, hand off and revoke", gate.doing(func() {
 			person := alice.With(b.issuer.person(rand.Text())) // One person's grants are limited.
 			session, id := assume(person)
-			must(session.HandOff(ctx, iamapi.Grant{Agent: "researcher", Terms: iamapi.Terms{Scopes: scopes[:1]}}))
+			must(session.HandOff(ctx, iamapi.Grant{Agent: "researcher", Scopes: scopes[:1]}))
 			expect(must(person.RevokeDelegation(ctx, id)).Status == iamapi.Revoked, "the delegation stands")
 		})},
 		{"IAM: hold, list, approve and send again", gate.doing(func() {

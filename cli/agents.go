@@ -119,10 +119,10 @@ func (c *agentsGet) Run(ctx context.Context, api *iamapi.Client, out *output) er
 }
 
 func (c *agentsRegister) Run(ctx context.Context, api *iamapi.Client, out *output) error {
-	return showResult(out, agentDetails)(api.RegisterAgent(ctx, iamapi.NewAgent{ID: c.Agent, Registration: iamapi.Registration{
-		Name: orZero(c.Name), Sponsor: orZero(c.Sponsor), URL: orZero(c.ServedAt), Model: orZero(c.Model),
+	return showResult(out, agentDetails)(api.RegisterAgent(ctx, iamapi.NewAgent{
+		ID: c.Agent, Name: orZero(c.Name), Sponsor: orZero(c.Sponsor), URL: orZero(c.ServedAt), Model: orZero(c.Model),
 		Delegable: orZero(c.Delegable), Groups: c.MemberOf, Boundary: c.Boundary, TokenAudiences: c.TokenAudience,
-	}}))
+	}))
 }
 
 func (c *agentsUpdate) Run(ctx context.Context, api *iamapi.Client, out *output) error {

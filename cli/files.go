@@ -72,7 +72,7 @@ func (c *configFlag) load(project app.Project) (*rules, error) {
 func (r *rules) authorizer(agent *config.Agent) *policy.Authorizer {
 	return policy.NewAuthorizer(policy.Options{
 		Organization: r.Organization, Agent: agent, Policies: r.policies,
-		Hooks: policy.Hooks{OnError: func(context.Context, error) {}},
+		OnError: func(context.Context, error) {},
 	})
 }
 

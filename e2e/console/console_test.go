@@ -55,7 +55,7 @@ func TestManagesDelegationsAndAgents(t *testing.T) {
 	reporter := s.agent("reporter", "Writes the weekly report", "")
 	ask := func(scopes ...string) string {
 		return ok(reporter.RequestDelegation(s.ctx, iamapi.DelegationRequest{
-			Person: "alice", Reason: "To count this week’s open tickets", Terms: iamapi.Terms{Scopes: scopes, ExpiresInSeconds: 7 * 86400},
+			Person: "alice", Reason: "To count this week’s open tickets", Scopes: scopes, ExpiresInSeconds: 7 * 86400,
 		})).ID
 	}
 	asked := ask("triage:use", "tickets:*")

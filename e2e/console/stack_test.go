@@ -70,7 +70,7 @@ func ok[T any](value T, err error) T {
 }
 
 func (s *stack) agent(id, name, model string) *iamapi.Client {
-	ok(s.alice.RegisterAgent(s.ctx, iamapi.NewAgent{ID: id, Registration: iamapi.Registration{Name: name, Model: model, Delegable: true}}))
+	ok(s.alice.RegisterAgent(s.ctx, iamapi.NewAgent{ID: id, Name: name, Model: model, Delegable: true}))
 	return s.alice.With(ok(s.alice.CreateKey(s.ctx, id, iamapi.NewKey{})).Secret)
 }
 
@@ -82,10 +82,10 @@ func (s *stack) session(agent *iamapi.Client, d iamapi.Delegation) *iamapi.Clien
 // helper's session, which must ask before it escalates.
 func (s *stack) chain() *gatetest.Client {
 	planner, helper := s.agent("planner", "Plans the day", ""), s.agent("helper", "Works the ticket queue", "")
-	first := ok(s.alice.Grant(s.ctx, iamapi.Grant{Agent: "planner", Terms: iamapi.Terms{
-		Scopes: []string{"tickets:*", "triage:use"}, Confirm: []string{"tickets:escalate"}, Handoff: &iamapi.HandoffLimit{Agents: []string{"helper"}, Depth: 1},
-	}}))
-	second := ok(s.session(planner, first).HandOff(s.ctx, iamapi.Grant{Agent: "helper", Terms: iamapi.Terms{Scopes: []string{"tickets:escalate"}}}))
+	first := ok(s.alice.Grant(s.ctx, iamapi.Grant{
+		Agent: "planner", Scopes: []string{"tickets:*", "triage:use"}, Confirm: []string{"tickets:escalate"}, Handoff: &iamapi.HandoffLimit{Agents: []string{"helper"}, Depth: 1},
+	}))
+	second := ok(s.session(planner, first).HandOff(s.ctx, iamapi.Grant{Agent: "helper", Scopes: []string{"tickets:escalate"}}))
 	return s.Bearer(s.session(helper, second).Credential)
 }
 

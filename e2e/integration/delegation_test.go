@@ -70,11 +70,11 @@ func testDelegation(t *testing.T, s *stack, rpc *lambdatest.Function) {
 	alice := admin.With(s.person(t, "alice", "support"))
 	alicesInbox, bobsInbox := s.subscribe(t, "alice"), s.subscribe(t, "bob")
 
-	_, err := admin.RegisterAgent(ctx, iamapi.NewAgent{ID: "assistant", Registration: iamapi.Registration{Delegable: true, TokenAudiences: []string{calendar}}})
+	_, err := admin.RegisterAgent(ctx, iamapi.NewAgent{ID: "assistant", Delegable: true, TokenAudiences: []string{calendar}})
 	check(t, err)
 	key, err := admin.CreateKey(ctx, "assistant", iamapi.NewKey{})
 	check(t, err)
-	granted, err := alice.Grant(ctx, iamapi.Grant{Agent: "assistant", Terms: iamapi.Terms{Scopes: []string{"triage:use", "tickets:*"}, Confirm: []string{"tickets:*"}}})
+	granted, err := alice.Grant(ctx, iamapi.Grant{Agent: "assistant", Scopes: []string{"triage:use", "tickets:*"}, Confirm: []string{"tickets:*"}})
 	check(t, err)
 	assistant := admin.With(key.Secret)
 	if listed, err := assistant.Delegations(ctx); err != nil || len(listed) != 1 || listed[0].ID != granted.ID {
@@ -111,7 +111,7 @@ func testDelegation(t *testing.T, s *stack, rpc *lambdatest.Function) {
 	})
 
 	t.Run("a request for a delegation reaches its person, who gets no other notice", func(t *testing.T) {
-		asked, err := assistant.RequestDelegation(ctx, iamapi.DelegationRequest{Person: "bob", Terms: iamapi.Terms{Scopes: []string{"triage:use"}}})
+		asked, err := assistant.RequestDelegation(ctx, iamapi.DelegationRequest{Person: "bob", Scopes: []string{"triage:use"}})
 		check(t, err)
 		if notices := bobsInbox(); len(notices) != 1 || notices[0].ID != asked.ID {
 			t.Errorf("bob got %+v", notices)

@@ -49,8 +49,8 @@ func deploy(t *testing.T) deployment {
 	agent := &config.Agent{
 		ID: "triage", Sponsor: "alice", Description: "Sorts <tickets> & more \u2028 é 😀",
 		Skills: []config.Skill{
-			{ID: "text/echo", Rule: config.Rule{Public: true}},
-			{ID: "text/count", Rule: config.Rule{Action: "triage:use", Scopes: []string{"triage"}}},
+			{ID: "text/echo", Public: true},
+			{ID: "text/count", Action: "triage:use", Scopes: []string{"triage"}},
 		},
 	}
 	if err := agent.Prepare(); err != nil {

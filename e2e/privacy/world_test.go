@@ -126,7 +126,7 @@ func newWorld(t *testing.T, s setting) *world {
 	project := app.Project{
 		Files: gatetest.Files(fmt.Sprintf(stackConfig, partner.URL, agent), stackPolicy), Skills: w.skills(),
 		Resolver: func(standard identity.Resolver) identity.Resolver { resolver = standard; return standard },
-		Hooks:    policy.Hooks{Tenant: tenantOf, OnError: func(_ context.Context, err error) { t.Log(err) }},
+		Tenant:   tenantOf, OnError: func(_ context.Context, err error) { t.Log(err) },
 	}
 	platform := data.Platform
 	platform.Table, platform.Queue, platform.Transport = w, w, upstream

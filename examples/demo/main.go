@@ -54,20 +54,20 @@ func demo(ctx context.Context, out io.Writer) {
 	defer web.Close()
 
 	alice := iamapi.NewClient(base, must(data.Issuer.Person("alice", []string{"staff", "admins"}, time.Hour)))
-	must(alice.RegisterAgent(ctx, iamapi.NewAgent{ID: "assistant", Registration: iamapi.Registration{Delegable: true, TokenAudiences: []string{calendar}}}))
+	must(alice.RegisterAgent(ctx, iamapi.NewAgent{ID: "assistant", Delegable: true, TokenAudiences: []string{calendar}}))
 	assistant := alice.With(must(alice.CreateKey(ctx, "assistant", iamapi.NewKey{})).Secret)
 	researcherKey.Store(must(alice.CreateKey(ctx, "researcher", iamapi.NewKey{})).Secret)
 
-	granted := must(alice.Grant(ctx, iamapi.Grant{Agent: "assistant", Terms: iamapi.Terms{
-		Scopes: []string{"research:use", "documents:*", "calendar:read"}, Confirm: []string{"documents:publish"},
+	granted := must(alice.Grant(ctx, iamapi.Grant{
+		Agent: "assistant", Scopes: []string{"research:use", "documents:*", "calendar:read"}, Confirm: []string{"documents:publish"},
 		Handoff: &iamapi.HandoffLimit{Agents: []string{"researcher"}, Depth: 1},
-	}}))
+	}))
 	session := assistant.With(must(assistant.Assume(ctx, granted.ID, iamapi.NewSession{})).Token)
 	say("1. %s delegates %s to the %s, and wants to confirm %s.", granted.Person, strings.Join(granted.Scopes, ", "), granted.Agent, granted.Confirm[0])
 
 	trusted := map[string]keys.Source{base: keys.URL(base + app.JWKSPath)}
 	found := must(must(card.NewVerifier(card.VerifierOptions{TrustedIssuers: trusted})).Discover(ctx, base+"/agents/researcher/")).Attestation
-	handoff := must(session.HandOff(ctx, iamapi.Grant{Agent: found.AgentID, Terms: iamapi.Terms{Scopes: []string{"documents:publish"}}}))
+	handoff := must(session.HandOff(ctx, iamapi.Grant{Agent: found.AgentID, Scopes: []string{"documents:publish"}}))
 	say("2. The assistant verifies the card of %s, of %s, and hands off %s.", found.AgentName, found.Organization, handoff.Scopes[0])
 
 	say("3. The researcher tries to publish.")

@@ -63,7 +63,7 @@ func newHandler(base string, issuer *localissuer.Issuer) (http.Handler, error) {
 	server := a2asrv.NewJSONRPCHandler(a2asrv.NewHandler(a2asrv.AgentExecutorFunc(greet)))
 	return middleware.Wrap(server, middleware.Options{
 		Agent: config.Agent{ID: "greeter", Skills: []config.Skill{
-			{ID: "greet", Rule: config.Rule{Action: "greeter:use", Scopes: []string{"greet"}}},
+			{ID: "greet", Action: "greeter:use", Scopes: []string{"greet"}},
 		}},
 		Resolver: tokens.Resolve, Policies: policies, Card: card,
 	})

@@ -47,9 +47,9 @@ func newSpec(t *testing.T, change func(*config.Agent)) card.Spec {
 		ID: "triage", Sponsor: "alice", Description: "Sorts <tickets> & more \u2028 é 😀",
 		Extensions: []config.Extension{{URI: "urn:optional"}, {URI: "urn:needed", Required: true}},
 		Skills: []config.Skill{
-			{ID: "text/echo", Rule: config.Rule{Public: true}},
-			{ID: "text/count", Rule: config.Rule{Action: "triage:use", Scopes: []string{"triage"}}},
-			{ID: "tickets/close", Rule: config.Rule{Action: "tickets:close"}},
+			{ID: "text/echo", Public: true},
+			{ID: "text/count", Action: "triage:use", Scopes: []string{"triage"}},
+			{ID: "tickets/close", Action: "tickets:close"},
 			{ID: "closed"},
 		},
 	}

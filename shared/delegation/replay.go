@@ -33,7 +33,7 @@ type tableGuard struct{ table table.Table }
 
 func (g tableGuard) Use(ctx context.Context, issuer, id string, until time.Time) (bool, error) {
 	_, err := g.table.Put(ctx, table.Item{
-		Key:     table.Key{Partition: fmt.Sprintf("run#replay#%x", replayKey(issuer, id)), Sort: "used"},
+		Partition: fmt.Sprintf("run#replay#%x", replayKey(issuer, id)), Sort: "used",
 		Version: table.Absent,
 		Format:  1,
 		Expires: until,

@@ -3,7 +3,7 @@ package hosted
 import (
 	"crypto/rand"
 	"encoding/base64"
-	"encoding/hex"
+	"uuid"
 
 	"github.com/a2agate/a2agate/shared/identity"
 )
@@ -19,11 +19,7 @@ const (
 )
 
 func formatID(b []byte) string {
-	id := make([]byte, 0, idLength)
-	for _, group := range [][]byte{b[:4], b[4:6], b[6:8], b[8:10]} {
-		id = append(hex.AppendEncode(id, group), '-')
-	}
-	id = hex.AppendEncode(id, b[10:16])
+	id, _ := uuid.UUID(b).AppendText(make([]byte, 0, idLength)) // never fails
 	id[14], id[variantAt] = '8', taskVariant
 	return string(id)
 }

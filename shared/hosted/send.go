@@ -64,7 +64,7 @@ func (b *Backend) verdict(refusal *a2a.Error) entry {
 		Status   int               `json:"status"`
 		Code     string            `json:"code"`
 		Reason   string            `json:"reason"`
-		Metadata map[string]string `json:",embed"` //nolint:staticcheck // It does not know this option.
+		Metadata map[string]string `json:",embed"`
 	}{403, "SCOPE_DENIED", refusal.Cause(), refusal.Metadata}
 	if refusal.Code == a2a.Unauthenticated || refusal.Code == a2a.ConfirmationRequested {
 		state, verdict.Status, verdict.Code = a2a.AuthRequired, 401, "AUTH_REQUIRED"

@@ -101,7 +101,7 @@ func (j *Journal) write(ctx context.Context, entry record[iamapi.Activity], r au
 		Time: entry.v.Time, Chain: r.Chain, Delegation: r.Delegation, Agent: r.Agent,
 		Skill: r.Skill, Method: r.Method, Verdict: string(r.Verdict), Reason: r.Reason, Task: r.Task,
 	}
-	err := save(j.read(ctx), &entry)
+	err := j.read(ctx).save(&entry)
 	if err != nil {
 		j.opts.OnError(ctx, fmt.Errorf("storing a person's activity: %w", err))
 	}
@@ -116,7 +116,7 @@ func (x *request) listActivity(iamapi.None) (page iamapi.Page[iamapi.Activity], 
 	if err != nil {
 		return page, err
 	}
-	records, err := query[iamapi.Activity](x.reading, activityPartition(x.caller.Subject), after, pageSize)
+	records, err := x.query[iamapi.Activity](activityPartition(x.caller.Subject), after, pageSize)
 	for _, found := range records {
 		page.Items = append(page.Items, found.v)
 	}

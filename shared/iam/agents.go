@@ -59,14 +59,14 @@ func (x *request) registerAgent(in iamapi.NewAgent) (iamapi.Agent, error) {
 	if (!x.is(identity.Person, in.Sponsor) || len(in.Groups) > 0) && !x.administers(in.ID) {
 		return iamapi.Agent{}, forbidden("another sponsor, or any group, needs the action %s", updateAgents)
 	}
-	rec, err := get[agentRecord](x.reading, agentKey(in.ID))
+	rec, err := x.get[agentRecord](agentKey(in.ID))
 	if err != nil {
 		return iamapi.Agent{}, err
 	} else if rec.stored() || x.configured[in.ID] != nil {
 		return iamapi.Agent{}, conflict("the id %s is taken; ids are never reused", in.ID)
 	}
 	rec.v.Registration = &in.Registration
-	return iamapi.Agent{ID: in.ID, Registration: in.Registration}, save(x.reading, rec)
+	return iamapi.Agent{ID: in.ID, Registration: in.Registration}, x.save(rec)
 }
 
 func checkRegistration(r iamapi.Registration) error {
@@ -105,7 +105,7 @@ func (x *request) getAgent(iamapi.None) (iamapi.Agent, error) {
 // agents returns the agents after an id, from both the table and gate.yaml. If
 // limit is not 0 it reads that many items, and says where to go on.
 func (x *request) agents(after string, limit int) (agents []*agent, next string, err error) {
-	records, err := query[agentRecord](x.reading, agentsPartition, after, limit)
+	records, err := x.query[agentRecord](agentsPartition, after, limit)
 	if err != nil {
 		return nil, "", err
 	}
@@ -173,7 +173,7 @@ func (x *request) updateAgent(in iamapi.AgentChange) (iamapi.Agent, error) {
 		return iamapi.Agent{}, forbidden("a sponsor may change name and model, and narrow boundary, delegable and tokenAudiences; the rest needs the action %s", updateAgents)
 	}
 	a.record.v.Registration = r
-	return a.Agent, save(x.reading, a.record)
+	return a.Agent, x.save(a.record)
 }
 
 func set[T any](field, value *T) {
@@ -190,7 +190,7 @@ func (x *request) deleteAgent(iamapi.None) (iamapi.None, error) {
 		return iamapi.None{}, conflict("gate.yaml describes this agent; remove it there, or suspend it")
 	}
 	a.record.v = agentRecord{Deleted: true}
-	return iamapi.None{}, save(x.reading, a.record)
+	return iamapi.None{}, x.save(a.record)
 }
 
 func (x *request) suspendAgent(iamapi.None) (iamapi.Agent, error) {
@@ -208,7 +208,7 @@ func (x *request) suspend(a *agent) error {
 		return nil
 	}
 	a.Suspended, state.Suspended, state.ByAdmin = true, true, byAdmin
-	return save(x.reading, a.record)
+	return x.save(a.record)
 }
 
 func (x *request) resumeAgent(iamapi.None) (iamapi.Agent, error) {
@@ -219,7 +219,7 @@ func (x *request) resumeAgent(iamapi.None) (iamapi.Agent, error) {
 		return iamapi.Agent{}, forbidden("an administrator suspended this agent, so resuming it needs the action %s", updateAgents)
 	}
 	a.Suspended, a.record.v.Suspended, a.record.v.ByAdmin = false, false, false
-	return a.Agent, save(x.reading, a.record)
+	return a.Agent, x.save(a.record)
 }
 
 func (x *request) suspendAll(iamapi.None) (out iamapi.Suspended, err error) {

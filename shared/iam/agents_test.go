@@ -235,7 +235,7 @@ func TestOnlyThoseAllowedAdminister(t *testing.T) {
 
 	maker := w.person("mia", "makers", "staff")
 	register := func(id, sponsor string, groups ...string) (any, error) {
-		return maker.RegisterAgent(w.ctx, iamapi.NewAgent{ID: id, Registration: iamapi.Registration{Sponsor: sponsor, Groups: groups}})
+		return maker.RegisterAgent(w.ctx, iamapi.NewAgent{ID: id, Sponsor: sponsor, Groups: groups})
 	}
 	w.status(200)(register("mine", ""))
 	w.status(403)(register("mighty", "", "admins"))

@@ -121,7 +121,7 @@ func handle[In, Out any](a *API, endpoint iamapi.Endpoint[In, Out], serve func(*
 			err = readBody(w, r, &in)
 		}
 		if err == nil {
-			out, err = retry(r.Context(), a.Directory, func(read *reading) (Out, error) {
+			out, err = a.retry(r.Context(), func(read *reading) (Out, error) {
 				return serve(&request{reading: read, api: a, http: r, caller: caller}, in)
 			})
 		}
@@ -142,7 +142,7 @@ func (a *API) authenticate(r *http.Request) (*identity.Caller, error) {
 	case caller.Tenant != "" && caller.Tenant != a.opts.Config.Organization.ID:
 		return nil, forbidden("the credential is for another organization")
 	case caller.Kind == identity.Person:
-		return retry(r.Context(), a.Directory, func(read *reading) (*identity.Caller, error) { return caller, read.signIn(caller) })
+		return a.retry(r.Context(), func(read *reading) (*identity.Caller, error) { return caller, read.signIn(caller) })
 	case caller.KeyID == "":
 		return nil, forbidden("this API takes a person's own sign-in, an agent's key or a session, and no other token")
 	}

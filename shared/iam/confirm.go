@@ -74,11 +74,11 @@ func (r *reading) confirmation(person, id string) (*record[ask], string, error) 
 	if err := r.fetch(askKey(person, digest), decisionKey(person, id)); err != nil {
 		return nil, "", err
 	}
-	asked, err := get[ask](r, askKey(person, digest))
+	asked, err := r.get[ask](askKey(person, digest))
 	if err != nil || !asked.stored() || asked.v.id() != id {
 		return nil, "", err
 	}
-	decided, err := get[decision](r, decisionKey(person, id))
+	decided, err := r.get[decision](decisionKey(person, id))
 	switch {
 	case err != nil:
 		return nil, "", err
@@ -122,8 +122,8 @@ func (d *Directory) Confirm(ctx context.Context, held Held) error {
 		Owner: held.Caller.Owner(), Chain: held.Caller.Chain, Agent: held.Agent.ID, Skill: held.Skill, Action: held.Action,
 		Request: content, Merged: held.Merged, Extensions: union(held.Request.Extensions, nil),
 	}
-	_, err = retry(ctx, d, func(r *reading) (none struct{}, err error) {
-		asked, err := get[ask](r, askKey(person, fresh.digest()))
+	_, err = d.retry(ctx, func(r *reading) (none struct{}, err error) {
+		asked, err := r.get[ask](askKey(person, fresh.digest()))
 		if err != nil {
 			return none, err
 		}
@@ -139,7 +139,7 @@ func (d *Directory) Confirm(ctx context.Context, held Held) error {
 
 // Redeem is Confirm for a stored message that waits for a confirmation.
 func (d *Directory) Redeem(ctx context.Context, caller *identity.Caller, confirmationID, messageID string) error {
-	_, err := retry(ctx, d, func(r *reading) (struct{}, error) {
+	_, err := d.retry(ctx, func(r *reading) (struct{}, error) {
 		return struct{}{}, r.redeem(caller.Subject, confirmationID, messageID)
 	})
 	return err
@@ -155,7 +155,7 @@ func (r *reading) redeem(person, id, messageID string) error {
 		return r.remind(person, asked)
 	case status == iamapi.Approved:
 		asked.v.UsedBy = messageID
-		return save(r, asked)
+		return r.save(asked)
 	case status == iamapi.Used && asked.v.UsedBy == messageID:
 		return nil
 	case status == iamapi.Denied:
@@ -167,7 +167,7 @@ func (r *reading) redeem(person, id, messageID string) error {
 
 func (r *reading) askPerson(person string, asked *record[ask]) error {
 	asked.v.Round, asked.v.CreatedAt, asked.item.Expires = newID(), r.second(), r.until(confirmationLife, time.Time{})
-	err := saveUpTo(r, asked, maxConfirmations, func(other *ask) bool { return other.Owner == asked.v.Owner && other.UsedBy == "" })
+	err := r.saveUpTo(asked, maxConfirmations, func(other *ask) bool { return other.Owner == asked.v.Owner && other.UsedBy == "" })
 	if errors.Is(err, errFull) {
 		return a2a.Errorf(a2a.RateLimited, "You have %d requests that the person has not approved; wait for an answer, or an hour", maxConfirmations)
 	} else if err != nil {
@@ -182,7 +182,7 @@ func (r *reading) remind(person string, asked *record[ask]) error {
 		return waiting(asked)
 	}
 	asked.v.Unsent = false
-	if err := save(r, asked); err != nil {
+	if err := r.save(asked); err != nil {
 		return err
 	}
 	return r.tell(person, asked)
@@ -194,7 +194,7 @@ func (r *reading) tell(person string, asked *record[ask]) error {
 	text := fmt.Sprintf("The agent %s, acting for you, asks to do %s at the agent %s.", acting, a.Action, a.Agent)
 	if !r.notify(r.ctx, Notice{Kind: "confirmation", ID: a.id(), Person: person, Agent: acting, Text: text}) {
 		a.Unsent = true
-		if err := save(r, asked); err != nil {
+		if err := r.save(asked); err != nil {
 			return err
 		}
 	}

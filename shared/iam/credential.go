@@ -83,7 +83,7 @@ func (r *reading) verify(credential string) (*identity.Caller, error) {
 		return nil, err
 	}
 	// A key's record reads as a session's with nothing but the hash.
-	held, err := get[sessionRecord](r, own)
+	held, err := r.get[sessionRecord](own)
 	switch {
 	case err != nil:
 		return nil, err

@@ -29,7 +29,7 @@ func (x *request) listConfirmations(iamapi.None) (page iamapi.Page[iamapi.Confir
 		return page, err
 	}
 	person := x.caller.Subject
-	asks, err := query[ask](x.reading, askKey(person, "").Partition, after, perPage)
+	asks, err := x.query[ask](askKey(person, "").Partition, after, perPage)
 	if len(asks) == perPage {
 		page.Next = asks[perPage-1].item.Sort
 	}
@@ -85,7 +85,7 @@ func (x *request) decide(approved bool) (iamapi.Confirmation, error) {
 	switch {
 	case status == iamapi.Pending:
 		item := table.Item{Key: decisionKey(x.caller.Subject, asked.v.id()), Expires: x.until(confirmationLife, asked.item.Expires)}
-		status, err = wanted, save(x.reading, &record[decision]{item: item, v: decision{approved}})
+		status, err = wanted, x.save(&record[decision]{item: item, v: decision{approved}})
 	case (status == iamapi.Denied) == approved:
 		err = conflict("the confirmation is %s already", status)
 	}

@@ -62,7 +62,7 @@ func (x *request) grant(in iamapi.Grant) (iamapi.Delegation, error) {
 		return iamapi.Delegation{}, err
 	}
 	setEnd(d, x.until(life, time.Time{}))
-	err = saveUpTo(x.reading, d, maxGrants, func(other *delegationRecord) bool { return other.Parent == "" && !other.Asked })
+	err = x.saveUpTo(d, maxGrants, func(other *delegationRecord) bool { return other.Parent == "" && !other.Asked })
 	return d.v.Delegation, limited(err, maxGrants, "delegations by one person, counting those that ended in the last day")
 }
 
@@ -91,7 +91,7 @@ func (x *request) requestDelegation(in iamapi.DelegationRequest) (iamapi.Delegat
 		return iamapi.Delegation{}, limited(cmp.Or(err, errFull), maxRequestsPerHour, "requests by one agent in an hour")
 	}
 	// Seconds is set for as long as a request has not been granted.
-	err = saveUpTo(x.reading, d, maxRequests, func(other *delegationRecord) bool { return other.Agent == d.v.Agent && other.Seconds != 0 })
+	err = x.saveUpTo(d, maxRequests, func(other *delegationRecord) bool { return other.Agent == d.v.Agent && other.Seconds != 0 })
 	if err == nil {
 		x.notify(x.ctx, Notice{
 			Kind: "delegation", ID: d.v.ID, Person: in.Person, Agent: d.v.Agent,
@@ -103,7 +103,7 @@ func (x *request) requestDelegation(in iamapi.DelegationRequest) (iamapi.Delegat
 
 // samePending returns the pending request that d repeats, if there is one.
 func (x *request) samePending(d *record[delegationRecord]) (*record[delegationRecord], error) {
-	others, err := query[delegationRecord](x.reading, d.item.Partition, "", 0)
+	others, err := x.query[delegationRecord](d.item.Partition, "", 0)
 	for _, other := range others {
 		o := other.v
 		if x.ownStatus(other) == iamapi.Pending && o.Agent == d.v.Agent && o.Seconds == d.v.Seconds &&
@@ -117,7 +117,7 @@ func (x *request) samePending(d *record[delegationRecord]) (*record[delegationRe
 // delegation returns the delegation in the path, for its person, an agent of its
 // chain, or a holder of action.
 func (x *request) delegation(action string) (*record[delegationRecord], error) {
-	d, err := get[delegationRecord](x.reading, delegationKey(x.http.PathValue("delegation")))
+	d, err := x.get[delegationRecord](delegationKey(x.http.PathValue("delegation")))
 	if err != nil {
 		return nil, err
 	}
@@ -146,7 +146,7 @@ func (x *request) present(records ...*record[delegationRecord]) ([]iamapi.Delega
 		shown[i] = d.v.Delegation
 		shown[i].Status = x.ownStatus(d)
 		for _, l := range d.v.Above {
-			parent, err := get[delegationRecord](x.reading, delegationKey(l.Delegation))
+			parent, err := x.get[delegationRecord](delegationKey(l.Delegation))
 			if err != nil {
 				return nil, err
 			} else if shown[i].Status == iamapi.Active {
@@ -178,7 +178,7 @@ func (x *request) listDelegations(iamapi.None) (page iamapi.Page[iamapi.Delegati
 	if x.caller.Kind == identity.Agent {
 		records, page.Next, err = x.delegatedTo(x.caller.Subject, after)
 	} else if err = x.need(identity.Person); err == nil {
-		records, err = query[delegationRecord](x.reading, delegationsPartition(personRef(x.caller.Subject)), after, pageSize)
+		records, err = x.query[delegationRecord](delegationsPartition(personRef(x.caller.Subject)), after, pageSize)
 		if len(records) == pageSize {
 			page.Next = records[pageSize-1].item.Sort
 		}
@@ -209,7 +209,7 @@ func (x *request) delegatedTo(agent, after string) (records []*record[delegation
 		return nil, "", err
 	}
 	for _, key := range keys {
-		if d, err := get[delegationRecord](x.reading, key); err != nil {
+		if d, err := x.get[delegationRecord](key); err != nil {
 			return nil, "", err
 		} else if d.v.Agent == agent {
 			records = append(records, d)
@@ -241,7 +241,7 @@ func (x *request) approveDelegation(in iamapi.Terms) (iamapi.Delegation, error) 
 	}
 	d.v.Status, d.v.Seconds = iamapi.Active, 0
 	setEnd(d, x.until(life, time.Time{}))
-	return d.v.Delegation, save(x.reading, d)
+	return d.v.Delegation, x.save(d)
 }
 
 func (x *request) denyDelegation(iamapi.None) (iamapi.Delegation, error) {
@@ -250,7 +250,7 @@ func (x *request) denyDelegation(iamapi.None) (iamapi.Delegation, error) {
 		return iamapi.Delegation{}, err
 	}
 	d.v.Status = iamapi.Denied
-	return d.v.Delegation, save(x.reading, d)
+	return d.v.Delegation, x.save(d)
 }
 
 // revokeDelegation writes one item. What is below ends with it, as every use reads the whole chain.
@@ -263,5 +263,5 @@ func (x *request) revokeDelegation(iamapi.None) (iamapi.Delegation, error) {
 		return d.v.Delegation, nil
 	}
 	d.v.Status, d.item.Expires = iamapi.Revoked, x.until(afterlife, d.item.Expires)
-	return d.v.Delegation, save(x.reading, d)
+	return d.v.Delegation, x.save(d)
 }

@@ -145,7 +145,7 @@ func (r *reading) fetch(keys ...table.Key) error {
 	return nil
 }
 
-func get[T any](r *reading, key table.Key) (*record[T], error) {
+func (r *reading) get[T any](key table.Key) (*record[T], error) {
 	if err := r.fetch(key); err != nil {
 		return nil, err
 	}
@@ -157,7 +157,7 @@ func get[T any](r *reading, key table.Key) (*record[T], error) {
 }
 
 // query returns up to limit of a partition's records after a sort key, or all of them if limit is 0.
-func query[T any](r *reading, partition, after string, limit int) (records []*record[T], err error) {
+func (r *reading) query[T any](partition, after string, limit int) (records []*record[T], err error) {
 	q := table.Query{Partition: partition, PageSize: limit}
 	if after != "" {
 		q.From = after + "\x00"
@@ -179,7 +179,7 @@ func query[T any](r *reading, partition, after string, limit int) (records []*re
 }
 
 // save writes a record if it is still as it was read, else returns [table.ErrConflict].
-func save[T any](r *reading, rec *record[T]) (err error) {
+func (r *reading) save[T any](rec *record[T]) (err error) {
 	item := rec.item
 	item.Format = format
 	if item.Data, err = json.Marshal(&rec.v); err != nil {
@@ -197,11 +197,11 @@ var errFull = errors.New("too many")
 
 // saveUpTo writes a new record unless its partition would then hold more than
 // limit that count. It counts after writing, so a race cannot pass the limit.
-func saveUpTo[T any](r *reading, rec *record[T], limit int, counts func(*T) bool) error {
-	if err := save(r, rec); err != nil {
+func (r *reading) saveUpTo[T any](rec *record[T], limit int, counts func(*T) bool) error {
+	if err := r.save(rec); err != nil {
 		return err
 	}
-	records, err := query[T](r, rec.item.Partition, "", 0)
+	records, err := r.query[T](rec.item.Partition, "", 0)
 	if err == nil && len(slices.DeleteFunc(records, func(other *record[T]) bool { return !counts(&other.v) })) <= limit {
 		return nil
 	} else if err == nil {
@@ -211,7 +211,7 @@ func saveUpTo[T any](r *reading, rec *record[T], limit int, counts func(*T) bool
 }
 
 // retry runs attempt on a new reading until none of its writes meets a conflict.
-func retry[T any](ctx context.Context, d *Directory, attempt func(*reading) (T, error)) (out T, err error) {
+func (d *Directory) retry[T any](ctx context.Context, attempt func(*reading) (T, error)) (out T, err error) {
 	for range 20 {
 		if out, err = attempt(d.read(ctx)); !errors.Is(err, table.ErrConflict) {
 			break

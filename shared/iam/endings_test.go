@@ -62,7 +62,7 @@ func TestAFormerSponsorsKeysEnd(t *testing.T) {
 func TestAMakerCannotShedAGroupThroughAnAgent(t *testing.T) {
 	w := newWorld(t)
 	maker := w.person("mia", "makers", "staff", "contractors")
-	w.status(403)(maker.RegisterAgent(w.ctx, iamapi.NewAgent{ID: "bot", Registration: iamapi.Registration{Groups: []string{"staff"}}}))
+	w.status(403)(maker.RegisterAgent(w.ctx, iamapi.NewAgent{ID: "bot", Groups: []string{"staff"}}))
 }
 
 func TestADisabledPersonGetsNowhereThroughAnOAuthClient(t *testing.T) {

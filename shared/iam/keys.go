@@ -30,7 +30,7 @@ func (x *request) createKey(in iamapi.NewKey) (iamapi.Key, error) {
 	// the API may inherit its tasks and its place in policies, or come back under it.
 	if a.Configured && (!a.record.stored() || a.record.v.Registration != nil) {
 		a.record.v.Registration = nil
-		if err := save(x.reading, a.record); err != nil {
+		if err := x.save(a.record); err != nil {
 			return iamapi.Key{}, err
 		}
 	}
@@ -40,7 +40,7 @@ func (x *request) createKey(in iamapi.NewKey) (iamapi.Key, error) {
 	}
 	shown := showKey(key)
 	shown.Secret, key.v.Hash = mint(keyLabel, key.item.Key, []table.Key{agentKey(a.ID), personKey(a.Sponsor)})
-	err = saveUpTo(x.reading, key, maxKeys, func(k *keyRecord) bool { return k.opens(a) })
+	err = x.saveUpTo(key, maxKeys, func(k *keyRecord) bool { return k.opens(a) })
 	return shown, limited(err, maxKeys, "keys for one agent; revoke one first")
 }
 
@@ -56,7 +56,7 @@ func (x *request) listKeys(iamapi.None) (page iamapi.Page[iamapi.Key], err error
 	if err != nil {
 		return page, err
 	}
-	keys, err := query[keyRecord](x.reading, keyKey(a.ID, "").Partition, "", 0)
+	keys, err := x.query[keyRecord](keyKey(a.ID, "").Partition, "", 0)
 	for _, key := range keys {
 		if key.v.opens(a) {
 			page.Items = append(page.Items, showKey(key))
@@ -70,7 +70,7 @@ func (x *request) revokeKey(iamapi.None) (none iamapi.None, err error) {
 	if err != nil {
 		return none, err
 	}
-	key, err := get[keyRecord](x.reading, keyKey(a.ID, x.http.PathValue("key")))
+	key, err := x.get[keyRecord](keyKey(a.ID, x.http.PathValue("key")))
 	if err != nil || !key.stored() {
 		return none, cmp.Or[error](err, notFound("key"))
 	}
@@ -80,7 +80,7 @@ func (x *request) revokeKey(iamapi.None) (none iamapi.None, err error) {
 func (x *request) signCard(in iamapi.Card) (iamapi.Card, error) {
 	id := x.http.PathValue("agent")
 	if x.is(identity.Agent, id) {
-		if key, err := get[keyRecord](x.reading, keyKey(id, x.caller.KeyID)); err != nil || !key.stored() || key.v.Scopes != nil {
+		if key, err := x.get[keyRecord](keyKey(id, x.caller.KeyID)); err != nil || !key.stored() || key.v.Scopes != nil {
 			return iamapi.Card{}, cmp.Or(err, forbidden("an agent signs its card with an unscoped key"))
 		}
 	} else if _, err := x.managed(updateAgents); err != nil {

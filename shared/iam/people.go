@@ -10,7 +10,7 @@ import (
 // signIn keeps a person's groups for the agents that act while they are away. An
 // older token never brings back groups that a newer one has dropped.
 func (r *reading) signIn(caller *identity.Caller) error {
-	person, err := get[personRecord](r, personKey(caller.Subject))
+	person, err := r.get[personRecord](personKey(caller.Subject))
 	if err != nil {
 		return err
 	} else if person.v.Disabled {
@@ -24,7 +24,7 @@ func (r *reading) signIn(caller *identity.Caller) error {
 		return nil
 	}
 	person.v.Groups, person.v.AsOf = caller.Groups, asOf
-	return save(r, person)
+	return r.save(person)
 }
 
 func (x *request) me(iamapi.None) (iamapi.Me, error) {
@@ -43,7 +43,7 @@ func (x *request) person(action string) (string, *record[personRecord], error) {
 	} else if err := checkText("the person's id", id); err != nil {
 		return "", nil, err
 	}
-	person, err := get[personRecord](x.reading, personKey(id))
+	person, err := x.get[personRecord](personKey(id))
 	return id, person, err
 }
 
@@ -63,7 +63,7 @@ func (x *request) setDisabled(disabled bool) (iamapi.Person, error) {
 		return iamapi.Person{}, conflict("you could not undo disabling yourself; ask another administrator")
 	}
 	person.v.Disabled = disabled
-	return person.v.show(id), save(x.reading, person)
+	return person.v.show(id), x.save(person)
 }
 
 func (p personRecord) show(id string) iamapi.Person {

@@ -118,11 +118,11 @@ type agent struct {
 
 // agent returns the agent with the id, or nil.
 func (r *reading) agent(id string) (*agent, error) {
-	rec, err := get[agentRecord](r, agentKey(id))
+	rec, err := r.get[agentRecord](agentKey(id))
 	if err != nil {
 		return nil, err
 	}
-	a := &agent{Agent: iamapi.Agent{ID: id, Suspended: rec.v.Suspended}, record: rec}
+	a := &agent{ID: id, Suspended: rec.v.Suspended, record: rec}
 	switch c := r.configured[id]; {
 	case c != nil:
 		a.Configured, a.Registration = true, iamapi.Registration{

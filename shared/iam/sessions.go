@@ -48,7 +48,7 @@ func (x *request) assume(in iamapi.NewSession) (iamapi.Session, error) {
 	out := iamapi.Session{Person: d.v.Person, Chain: acting.Chain, Delegation: d.v.ID, ExpiresAt: session.item.Expires}
 	// Checking the session will read just what checking the chain has read.
 	out.Token, session.v.Hash = mint(sessionLabel, session.item.Key, x.used)
-	err = saveUpTo(x.reading, session, maxSessions, func(*sessionRecord) bool { return true })
+	err = x.saveUpTo(session, maxSessions, func(*sessionRecord) bool { return true })
 	return out, limited(err, maxSessions, "open sessions under one delegation; reuse one")
 }
 
@@ -57,7 +57,7 @@ func (x *request) handOff(in iamapi.Grant) (iamapi.Delegation, error) {
 	if err := cmp.Or(x.need(identity.Delegated), err); err != nil {
 		return iamapi.Delegation{}, err
 	}
-	parent, err := get[delegationRecord](x.reading, delegationKey(x.caller.Delegation))
+	parent, err := x.get[delegationRecord](delegationKey(x.caller.Delegation))
 	switch {
 	case err != nil:
 		return iamapi.Delegation{}, err
@@ -83,7 +83,7 @@ func (x *request) handOff(in iamapi.Grant) (iamapi.Delegation, error) {
 		return iamapi.Delegation{}, err
 	}
 	setEnd(d, x.until(life, parent.v.ExpiresAt))
-	err = saveUpTo(x.reading, d, maxHandoffs, func(other *delegationRecord) bool {
+	err = x.saveUpTo(d, maxHandoffs, func(other *delegationRecord) bool {
 		return len(other.Above) > 0 && other.Above[0].Delegation == d.v.Above[0].Delegation
 	})
 	return d.v.Delegation, limited(err, maxHandoffs, "unexpired hand-offs below one delegation; make them shorter")

@@ -32,7 +32,7 @@ func (r *reading) working(id string) (*agent, error) {
 	case a.Suspended:
 		return nil, lapsed("the agent %s is suspended", id)
 	}
-	sponsor, err := get[personRecord](r, personKey(a.Sponsor))
+	sponsor, err := r.get[personRecord](personKey(a.Sponsor))
 	if err == nil && sponsor.v.Disabled {
 		err = lapsed("the sponsor of the agent %s is disabled", id)
 	}
@@ -42,7 +42,7 @@ func (r *reading) working(id string) (*agent, error) {
 // actingWith returns an agent that may act with one of its keys, and caps caller
 // by the key and by the agent's boundary.
 func (r *reading) actingWith(caller *identity.Caller, agentID, keyID string) (*agent, error) {
-	key, err := get[keyRecord](r, keyKey(agentID, keyID))
+	key, err := r.get[keyRecord](keyKey(agentID, keyID))
 	if err != nil {
 		return nil, err
 	}
@@ -95,7 +95,7 @@ func (r *reading) delegatedCaller(delegationID, keyID string) (*identity.Caller,
 // delegated checks a delegation's chain and its person, and leaves the keys and
 // boundaries to [reading.delegatedCaller].
 func (r *reading) delegated(delegationID, keyID string) (*identity.Caller, []link, error) {
-	last, err := get[delegationRecord](r, delegationKey(delegationID))
+	last, err := r.get[delegationRecord](delegationKey(delegationID))
 	if err != nil || !last.stored() {
 		return nil, nil, cmp.Or(err, lapsed("the delegation has expired"))
 	}
@@ -112,7 +112,7 @@ func (r *reading) delegated(delegationID, keyID string) (*identity.Caller, []lin
 	}
 
 	for _, l := range chain {
-		d, err := get[delegationRecord](r, delegationKey(l.Delegation))
+		d, err := r.get[delegationRecord](delegationKey(l.Delegation))
 		if err != nil {
 			return nil, nil, err
 		} else if status := r.ownStatus(d); status != iamapi.Active {
@@ -128,7 +128,7 @@ func (r *reading) delegated(delegationID, keyID string) (*identity.Caller, []lin
 		caller.Limits = append(caller.Limits, identity.Limit{Source: "the delegation to " + l.Agent, Patterns: d.v.Scopes})
 	}
 
-	person, err := get[personRecord](r, personKey(caller.Subject))
+	person, err := r.get[personRecord](personKey(caller.Subject))
 	switch {
 	case err != nil:
 		return nil, nil, err
@@ -179,7 +179,7 @@ func (d *Directory) Veto(ctx context.Context, served *config.Agent, caller *iden
 	if len(wanted) == 2 || r.items[wanted[2]] == nil {
 		return nil
 	}
-	person, err := get[personRecord](r, wanted[2])
+	person, err := r.get[personRecord](wanted[2])
 	if err == nil && person.v.Disabled {
 		return denying(lapse("an administrator has disabled you"))
 	}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"mime"
 	"net/http"
 	"slices"
@@ -192,9 +193,7 @@ func (b *Backend) Forward(ctx context.Context, call *backend.Call, plain backend
 	s := b.server
 	s.setSession(header, string(call.Owner))
 	address := s.at(strings.TrimRight(s.url.EscapedPath(), "/") + plain.Path)
-	for name, values := range s.url.Query() {
-		plain.Query[name] = values
-	}
+	maps.Copy(plain.Query, s.url.Query())
 	address.RawQuery = plain.Query.Encode()
 
 	l := newLeash(backend.WithCall(ctx, call), min(s.config.Timeout, quickTimeout))

@@ -97,7 +97,7 @@ func (c *Cluster) Instance(intercept Interceptor) *Instance {
 	}
 	authorizer := policy.NewAuthorizer(policy.Options{
 		Organization: c.config.Organization, Agent: c.Agent, Policies: c.policies, Resolver: resolve,
-		Hooks: policy.Hooks{OnError: func(_ context.Context, err error) { c.OnError(err) }},
+		OnError: func(_ context.Context, err error) { c.OnError(err) },
 	})
 	backend, err := hosted.New(hosted.Options{
 		Agent: c.Agent, Skills: c.skills, OnError: authorizer.Report,

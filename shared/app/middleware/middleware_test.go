@@ -26,7 +26,7 @@ func options() middleware.Options {
 	return middleware.Options{
 		Prefix: "/mine/", Card: []byte(ownCard),
 		Agent: config.Agent{ID: "mine", Message: &config.Rule{Scopes: []string{"talk"}}, Skills: []config.Skill{
-			{ID: "read", Rule: config.Rule{Public: true}}, {ID: "write", Rule: config.Rule{Scopes: []string{"writer"}}},
+			{ID: "read", Public: true}, {ID: "write", Scopes: []string{"writer"}},
 		}},
 		Resolver: func(r *http.Request) (*identity.Caller, error) {
 			name, err := identity.Credential(r)

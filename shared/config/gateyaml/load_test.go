@@ -41,7 +41,7 @@ func TestDefaultsAreTheSameForFilesAndCode(t *testing.T) {
 		Message: &config.Rule{Action: "use", Resource: config.Resource{Type: "a2a-agent", ID: "agent"}},
 		Skills: []config.Skill{{
 			ID: "text/echo", Name: "text/echo", Description: "text/echo", Tags: []string{"text"},
-			Rule: config.Rule{Action: "use", Resource: config.Resource{Type: "a2a-skill", ID: "text/echo"}},
+			Action: "use", Resource: config.Resource{Type: "a2a-skill", ID: "text/echo"},
 		}},
 		InputModes: modes, OutputModes: modes, Protocols: []string{"1.0", "0.3"},
 		UnlistedSkills: "deny", Anonymous: "deny", Refusals: "error", Contexts: "server", OtherMethods: "deny", OtherHTTPMethods: "deny",
@@ -50,7 +50,7 @@ func TestDefaultsAreTheSameForFilesAndCode(t *testing.T) {
 	}
 	c := mustLoad(t, minimal+"    message: {action: use}\n    skills: [{id: text/echo, action: use}]\npolicy: ./p/one.cedar\n")
 	built := config.Agent{ID: "triage", Sponsor: "alice", Message: &config.Rule{Action: "use"},
-		Skills: []config.Skill{{ID: "text/echo", Rule: config.Rule{Action: "use"}}}}
+		Skills: []config.Skill{{ID: "text/echo", Action: "use"}}}
 	for range 2 {
 		if err := built.Prepare(); err != nil {
 			t.Fatal(err)

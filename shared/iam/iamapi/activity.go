@@ -27,5 +27,5 @@ type Activity struct {
 func (c *Client) Activity(ctx context.Context, after string) (Page[Activity], error) {
 	endpoint := ListActivity
 	endpoint.Path += "?after=" + url.QueryEscape(after)
-	return call(ctx, c, endpoint, None{})
+	return c.call(ctx, endpoint, None{})
 }

@@ -38,7 +38,7 @@ func (c *Client) With(credential string) *Client {
 }
 
 // call fills the endpoint's path with ids, in order.
-func call[In, Out any](ctx context.Context, c *Client, endpoint Endpoint[In, Out], in In, ids ...string) (out Out, err error) {
+func (c *Client) call[In, Out any](ctx context.Context, endpoint Endpoint[In, Out], in In, ids ...string) (out Out, err error) {
 	path := endpoint.Path
 	for _, id := range ids {
 		if strings.Trim(id, ".") == "" {
@@ -82,9 +82,9 @@ func (c *Client) do(ctx context.Context, method, path string, body []byte) (*htt
 }
 
 // all reads every page of a list.
-func all[T any](ctx context.Context, c *Client, endpoint Endpoint[None, Page[T]], ids ...string) (items []T, err error) {
+func (c *Client) all[T any](ctx context.Context, endpoint Endpoint[None, Page[T]], ids ...string) (items []T, err error) {
 	for path := endpoint.Path; ; {
-		page, err := call(ctx, c, endpoint, None{}, ids...)
+		page, err := c.call(ctx, endpoint, None{}, ids...)
 		if items = append(items, page.Items...); err != nil || page.Next == "" {
 			return items, err
 		}

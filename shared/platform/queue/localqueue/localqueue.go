@@ -198,7 +198,7 @@ func (q *Queue) store(ctx context.Context, partition string, m message) error {
 		return err
 	}
 	_, err = q.table.Put(ctx, table.Item{
-		Key:     table.Key{Partition: partition, Sort: m.ID},
+		Partition: partition, Sort: m.ID,
 		Version: table.AnyVersion,
 		Format:  format,
 		Expires: m.Due.Add(retention),

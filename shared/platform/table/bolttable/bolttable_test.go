@@ -35,7 +35,7 @@ func TestReopeningKeepsOnlyLiveItems(t *testing.T) {
 	clock := func() time.Time { return now }
 	items := open(t, path, clock)
 	for sort, life := range map[string]time.Duration{"brief": time.Second, "lasting": time.Hour} {
-		item := table.Item{Key: table.Key{Partition: "p", Sort: sort}, Format: 1, Expires: now.Add(life), Data: make([]byte, 9000)}
+		item := table.Item{Partition: "p", Sort: sort, Format: 1, Expires: now.Add(life), Data: make([]byte, 9000)}
 		if _, err := items.Put(t.Context(), item); err != nil {
 			t.Fatal(err)
 		}
@@ -63,7 +63,7 @@ func BenchmarkCreateAndUpdate(b *testing.B) {
 			items := open(b, filepath.Join(b.TempDir(), "db"), time.Now)
 			data, tick := make([]byte, size), 0
 			for b.Loop() {
-				item := table.Item{Key: table.Key{Partition: rand.Text(), Sort: "head"}, Format: 1, Data: data}
+				item := table.Item{Partition: rand.Text(), Sort: "head", Format: 1, Data: data}
 				for range 2 {
 					tick++
 					item.Index = table.Key{Partition: "owner", Sort: fmt.Sprintf("%012d", tick)}

@@ -19,7 +19,7 @@ func TestAFileThatCannotGrowIsStillRead(t *testing.T) {
 	defer func() { must(t, syscall.Setrlimit(syscall.RLIMIT_FSIZE, &usual)) }()
 	stored := 0
 	for ; stored < 100; stored++ {
-		if _, err := items.Put(t.Context(), table.Item{Key: table.Key{Partition: "p", Sort: fmt.Sprint(stored)}, Format: 1, Data: make([]byte, 100_000)}); err != nil {
+		if _, err := items.Put(t.Context(), table.Item{Partition: "p", Sort: fmt.Sprint(stored), Format: 1, Data: make([]byte, 100_000)}); err != nil {
 			break
 		}
 	}

@@ -28,7 +28,7 @@ func TestExpiredItemsAreNotReadAFewAtATime(t *testing.T) {
 		})
 	})
 	for n := range 40 {
-		item := table.Item{Key: table.Key{Partition: "p", Sort: fmt.Sprint(100 + n)}, Format: 1}
+		item := table.Item{Partition: "p", Sort: fmt.Sprint(100 + n), Format: 1}
 		if n%39 != 0 {
 			item.Expires = now.Add(time.Minute)
 		}
@@ -64,7 +64,7 @@ func TestRetriedWritesNeverReportAFalseConflict(t *testing.T) {
 			}
 		})
 	})
-	item := table.Item{Key: table.Key{Partition: "p", Sort: "s"}, Format: 1}
+	item := table.Item{Partition: "p", Sort: "s", Format: 1}
 	for range 2 {
 		loseReply.Store(true)
 		var err error

@@ -28,7 +28,10 @@ func TestWritesDeleteExpiredItems(t *testing.T) {
 	now = start // Whatever is still stored comes back to life.
 	for _, index := range []bool{false, true} {
 		kept := 0
-		for range items.Query(t.Context(), table.Query{Partition: "p", Index: index}) {
+		for _, err := range items.Query(t.Context(), table.Query{Partition: "p", Index: index}) {
+			if err != nil {
+				t.Fatal(err)
+			}
 			kept++
 		}
 		if kept < 100 || kept > 300 {

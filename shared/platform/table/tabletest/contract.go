@@ -51,7 +51,7 @@ type fixture struct {
 }
 
 func item(sort string) table.Item {
-	return table.Item{Key: table.Key{Partition: "p", Sort: sort}, Format: 1}
+	return table.Item{Partition: "p", Sort: sort, Format: 1}
 }
 
 func (f *fixture) put(item table.Item) table.Item {
@@ -222,10 +222,11 @@ func writeInLoop(f *fixture) {
 	}
 	for item, err := range f.table.Query(f.Context(), table.Query{Partition: "p"}) {
 		f.is("Query", err, nil)
-		f.put(table.Item{Key: table.Key{Partition: "copy", Sort: item.Sort}, Format: 1})
+		f.put(table.Item{Partition: "copy", Sort: item.Sort, Format: 1})
 	}
 	f.lists(table.Query{Partition: "copy"}, "0", "1", "2", "3", "4", "5")
-	for range f.table.Query(f.Context(), table.Query{Partition: "copy", PageSize: 2}) {
+	for _, err := range f.table.Query(f.Context(), table.Query{Partition: "copy", PageSize: 2}) {
+		f.is("Query", err, nil)
 		break // The runtime panics if the iterator goes on.
 	}
 }
@@ -260,9 +261,9 @@ func counters(f *fixture) {
 }
 
 func limits(f *fixture) {
-	largest := table.Item{Format: 1, Key: table.Key{
-		Partition: strings.Repeat("p", table.MaxPartitionSize), Sort: strings.Repeat("s", table.MaxSortSize),
-	}}
+	largest := table.Item{
+		Format: 1, Partition: strings.Repeat("p", table.MaxPartitionSize), Sort: strings.Repeat("s", table.MaxSortSize),
+	}
 	largest.Data = make([]byte, table.MaxItemSize-largest.Size())
 	f.put(largest)
 	largest.Summary = []byte{1}

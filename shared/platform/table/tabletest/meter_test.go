@@ -22,7 +22,7 @@ func TestMeterCounts(t *testing.T) {
 	type step func(context.Context, table.Table)
 	put := func(sort, index string, size int) step {
 		return func(ctx context.Context, m table.Table) {
-			item := table.Item{Key: table.Key{Partition: "p", Sort: sort}, Version: table.AnyVersion, Format: 1, Data: make([]byte, size)}
+			item := table.Item{Partition: "p", Sort: sort, Version: table.AnyVersion, Format: 1, Data: make([]byte, size)}
 			if index != "" {
 				item.Index = table.Key{Partition: "p", Sort: index}
 			}
@@ -31,8 +31,10 @@ func TestMeterCounts(t *testing.T) {
 	}
 	get := func(ctx context.Context, m table.Table) { _, _ = m.Get(ctx, table.Key{Partition: "p", Sort: "a"}) }
 	list := func(ctx context.Context, m table.Table) {
-		for range m.Query(ctx, table.Query{Partition: "p", Index: true, PageSize: 2}) {
-			continue
+		for _, err := range m.Query(ctx, table.Query{Partition: "p", Index: true, PageSize: 2}) {
+			if err != nil {
+				t.Error(err)
+			}
 		}
 	}
 	for name, test := range map[string]struct {
