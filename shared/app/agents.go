@@ -5,10 +5,12 @@ import (
 	"encoding/json/jsontext"
 	"errors"
 	"fmt"
+	"sync"
 
 	"github.com/a2agate/a2agate/shared/a2a"
 	"github.com/a2agate/a2agate/shared/audit"
 	"github.com/a2agate/a2agate/shared/backend"
+	"github.com/a2agate/a2agate/shared/card"
 	"github.com/a2agate/a2agate/shared/config"
 	"github.com/a2agate/a2agate/shared/gate"
 	"github.com/a2agate/a2agate/shared/hosted"
@@ -41,7 +43,7 @@ func (s *Stack) MountAgents(routes *Routes) (queue.Handler, error) {
 			Organization: s.Config.Organization, Agent: agent, Policies: policies, Resolver: resolverFor(agent), Hooks: s.Project.Hooks,
 		})
 		opts := gate.Options{
-			Authorizer: authorizer, Prefix: agent.Path(),
+			Authorizer: authorizer, Prefix: agent.Path(), ExtendedCard: s.extendedCard(agent),
 			CheckPush: sender.Check, Heartbeat: s.Platform.Heartbeat,
 			Limiter: limiter, Audit: s.Platform.Audit, Journal: s.directory, Now: s.Platform.Now,
 			Veto: func(ctx context.Context, caller *identity.Caller) error { return s.directory.Veto(ctx, agent, caller) },
@@ -56,9 +58,6 @@ func (s *Stack) MountAgents(routes *Routes) (queue.Handler, error) {
 			}
 			opts.Backend, backends = skills, append(backends, skills)
 		} else if err := s.front(&opts); err != nil {
-			return nil, err
-		}
-		if opts.ExtendedCard, err = s.extendedCard(agent); err != nil {
 			return nil, err
 		}
 		handler := gate.New(opts)
@@ -109,13 +108,19 @@ func (s *Stack) workerDecided(ctx context.Context, record audit.Record) {
 	}
 }
 
-func (s *Stack) extendedCard(agent *config.Agent) (func(context.Context, []string, a2a.Version) (jsontext.Value, error), error) {
-	describe, err := s.describer(agent)
+// extendedCard writes out no schema until it is asked, as few instances are. Mounting
+// the agent's backend has checked its skills.
+func (s *Stack) extendedCard(agent *config.Agent) func(context.Context, []string, a2a.Version) (jsontext.Value, error) {
+	describer := sync.OnceValues(func() (func(context.Context) (card.Spec, error), error) { return s.describer(agent) })
 	return func(ctx context.Context, skills []string, version a2a.Version) (jsontext.Value, error) {
+		describe, err := describer()
+		if err != nil {
+			return nil, err
+		}
 		spec, err := describe(ctx)
 		if err != nil {
 			return nil, err
 		}
 		return spec.Extended(skills, version == a2a.V03)
-	}, err
+	}
 }
