@@ -45,9 +45,13 @@ type Env struct {
 // Run starts a function. If start fails, the function stops with its error.
 func Run(start func(*Env) error) {
 	slog.SetDefault(slog.New(slog.NewJSONHandler(os.Stderr, nil)))
-	// The collector would let the heap double, past a small function's memory.
+	// A function's memory is paid for whether it is used or not, so garbage is collected
+	// seldom, until the heap nears what there is.
 	if megabytes, err := strconv.ParseInt(os.Getenv("AWS_LAMBDA_FUNCTION_MEMORY_SIZE"), 10, 32); err == nil && os.Getenv("GOMEMLIMIT") == "" {
 		debug.SetMemoryLimit(max(megabytes*3/4-40, megabytes/4) << 20)
+		if os.Getenv("GOGC") == "" {
+			debug.SetGCPercent(400)
+		}
 	}
 	env, err := load()
 	if err == nil {
