@@ -2,7 +2,7 @@
 FUNCTIONS := card iam jwks rpc worker
 
 LINTER_VERSION := 2.16.0
-LINTER := .tools/bin/golangci-lint
+LINTER := .tools/lint-$(LINTER_VERSION)/golangci-lint
 GOVULNCHECK_VERSION := 1.11.0
 
 FUZZTIME ?= 10s
@@ -27,7 +27,7 @@ test: ## Run the tests that need only Go
 	go test $(RACE) ./...
 
 $(LINTER):
-	GOBIN="$(CURDIR)/.tools/bin" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(LINTER_VERSION)
+	GOBIN="$(CURDIR)/$(@D)" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(LINTER_VERSION)
 
 lint: $(LINTER) ## Run go vet and golangci-lint, which is installed into .tools/
 	go vet -tags integration,lambda.norpc ./...
