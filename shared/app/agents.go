@@ -109,7 +109,7 @@ func (s *Stack) workerDecided(ctx context.Context, record audit.Record) {
 }
 
 // extendedCard writes out no schema until it is asked, as few instances are. Mounting
-// the agent's backend has checked its skills.
+// the agent's backend has resolved them.
 func (s *Stack) extendedCard(agent *config.Agent) func(context.Context, []string, a2a.Version) (jsontext.Value, error) {
 	describer := sync.OnceValues(func() (func(context.Context) (card.Spec, error), error) { return s.describer(agent) })
 	return func(ctx context.Context, skills []string, version a2a.Version) (jsontext.Value, error) {

@@ -151,7 +151,7 @@ func TestDeletingTheFileStartsAgain(t *testing.T) {
 	}
 }
 
-// A table in long use opens its files anew now and then. Taking its folder away shows when.
+// A table in long use opens its files anew now and then. Renaming the file shows when.
 func TestNothingIsLostWhenTheFilesAreOpenedAnew(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "db")
 	items, memory := open(t, path, time.Now), memtable.New(time.Now)
