@@ -23,12 +23,12 @@ func (b *bench) soak() {
 	mix := []func(){alice.echoing(small), get, visitor.echoing(small), get, alice.counting(5), get, get, func() { contains(alice.get(cardPath), `"signatures"`) }}
 
 	table := b.sheet("Memory over many requests", "MiB. Of eight requests, four read a task, two send (one as a new caller), one streams and one reads the card. "+
-		"The heap is the least and the most of ten readings, as the cache of verified tokens fills and starts again. "+
+		"The heap is the least and the most of a hundred readings, as the token cache and the table's transaction fill and start again. "+
 		"Growth is of the least, from the third row: until then the queue's backlog builds up. "+
 		"The mapped pages are the binary's and the bbolt file's, which grows with the tasks kept; the kernel can drop them.",
 		"Requests", "Least live heap", "Most", "Anonymous memory", "Mapped pages", "Growth", "Target")
 	defer table.end()
-	const rows, settled, readings = 10, 3, 10
+	const rows, settled, readings = 10, 3, 100
 	step, heaps := b.sized(1_000_000, 20_000)/rows, make([]float64, readings)
 	var level float64
 	for n := 1; n <= rows; n++ {
