@@ -64,8 +64,8 @@ func (d *decoder) locate(v reflect.Value, line int) {
 func walk(v reflect.Value, visit func(option any)) {
 	visit(v.Addr().Interface())
 	if v.Kind() == reflect.Struct {
-		for _, field := range v.Fields() {
-			walk(field, visit)
+		for i := range v.NumField() { // Fields would describe each one too.
+			walk(v.Field(i), visit)
 		}
 	}
 }
