@@ -18,17 +18,13 @@ const (
 	threadVariant = '9'
 )
 
-func formatID(b []byte) string {
-	id, _ := uuid.UUID(b).AppendText(make([]byte, 0, idLength)) // never fails
+func formatID(u uuid.UUID) string {
+	id, _ := u.AppendText(make([]byte, 0, idLength)) // never fails
 	id[14], id[variantAt] = '8', taskVariant
 	return string(id)
 }
 
-func randomID() string {
-	var b [16]byte
-	_, _ = rand.Read(b[:]) // never fails
-	return formatID(b[:])
-}
+func randomID() string { return formatID(uuid.NewV4()) }
 
 // messageTask is the id of the task that a message starts. Being derived, it
 // makes storing the task and claiming the messageId one write.
@@ -37,7 +33,7 @@ func messageTask(agent string, owner identity.Owner, messageID string) string {
 		return randomID()
 	}
 	sum := identity.Digest(agent, string(owner), messageID)
-	return formatID(sum[:])
+	return formatID(uuid.UUID(sum[:]))
 }
 
 func isID(id string, variant byte) bool { return len(id) == idLength && id[variantAt] == variant }
